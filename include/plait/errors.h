@@ -1,0 +1,50 @@
+// The exceptions that Plait throws.
+#pragma once
+
+#include <stdexcept>
+
+namespace plait {
+
+/// The base of every exception that Plait throws. Arrays stay usable after any of them.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A shape, axis, option or file content that the function cannot accept.
+class ValueError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A dtype that the function or the device cannot accept.
+class TypeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An index outside its axis.
+class IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A device has no room for an array.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A device is missing or has failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file cannot be opened, read or written.
+class FileError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace plait

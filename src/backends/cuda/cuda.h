@@ -1,0 +1,17 @@
+// The CUDA back end.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kernels/driver.h"
+
+namespace plait::cuda {
+
+/// At least 1. Throws DeviceError with the cause and a remedy if there is no device.
+int device_count();
+
+/// Opens a device below `device_count()`, to be known as `name`. The best device is 0.
+std::unique_ptr<kernels::Driver> open_driver(int ordinal, const std::string& name);
+
+}  // namespace plait::cuda

@@ -1,0 +1,91 @@
+// A device's memory: buffers, their pool, and transfers.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace plait {
+
+class Memory;
+
+/// One allocation, which goes back to its pool when destroyed.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    Buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~Buffer();
+
+  /// What `Memory::allocate_block` returned: an address, or a handle of the device's API.
+  void* block() const { return block_; }
+  /// The block's size: at least what was asked for, and a multiple of `Memory::kGranule`.
+  std::size_t capacity() const { return capacity_; }
+
+ private:
+  friend class Memory;
+  Buffer(Memory* memory, void* block, std::size_t capacity)
+      : memory_(memory), block_(block), capacity_(capacity) {}
+  void swap(Buffer& other) noexcept {
+    std::swap(memory_, other.memory_);
+    std::swap(block_, other.block_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+  Memory* memory_ = nullptr;
+  void* block_ = nullptr;
+  std::size_t capacity_ = 0;
+};
+
+/// All work on a device runs in the order of the calls, so a freed block may be reused at once.
+/// Offsets and sizes are in bytes and need no alignment.
+class Memory {
+ public:
+  /// Blocks are multiples of this size, and at least this aligned.
+  static constexpr std::size_t kGranule = 256;
+
+  /// `device` names the device in errors. No buffer may exceed `max_buffer_bytes`.
+  Memory(std::string device, std::size_t max_buffer_bytes)
+      : device_(std::move(device)), max_buffer_bytes_(max_buffer_bytes) {}
+  virtual ~Memory() = default;
+
+  /// A buffer with unspecified contents. Throws MemoryError if emptying the pool does not help.
+  Buffer allocate(std::size_t bytes);
+  /// Returns the pool's idle blocks to the device.
+  void trim();
+  std::size_t max_buffer_bytes() const { return max_buffer_bytes_; }
+
+  /// Fills the start of `to`; bytes after the last may change too. `from` is free on return.
+  virtual void upload(const void* from, const Buffer& to, std::size_t bytes) = 0;
+  /// Waits for earlier work, then reads.
+  virtual void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) = 0;
+  /// Copies the start of one buffer to the start of another; bytes after the last may change too.
+  virtual void copy(const Buffer& from, const Buffer& to, std::size_t bytes) = 0;
+  /// Waits for all work on the device.
+  virtual void synchronize() = 0;
+
+ protected:
+  /// Returns null when the device is out of memory.
+  virtual void* allocate_block(std::size_t bytes) = 0;
+  /// Work that is still queued may be using the block.
+  virtual void free_block(void* block, std::size_t bytes) noexcept = 0;
+
+ private:
+  friend class Buffer;
+  void recycle(void* block, std::size_t capacity) noexcept;
+  void trim_to(std::size_t idle_bytes) noexcept;
+
+  std::string device_;
+  std::size_t max_buffer_bytes_;
+  std::map<std::size_t, std::vector<void*>> idle_;  // By capacity.
+  std::size_t idle_bytes_ = 0;
+  std::size_t used_bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
+};
+
+}  // namespace plait

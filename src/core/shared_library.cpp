@@ -1,0 +1,31 @@
+// Run-time loading through dlopen.
+#include "core/shared_library.h"
+
+#include <dlfcn.h>
+
+#include "core/fail.h"
+
+namespace plait {
+
+std::optional<SharedLibrary> SharedLibrary::open(const std::vector<std::string>& candidates,
+                                                 std::string& reason) {
+  reason.clear();
+  for (const std::string& path : candidates) {
+    if (void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+      return SharedLibrary(handle, path);
+    }
+    const char* complaint = dlerror();
+    if (reason.empty() && complaint != nullptr) reason = complaint;
+  }
+  return std::nullopt;
+}
+
+void* SharedLibrary::symbol(const char* name) const {
+  void* address = dlsym(handle_, name);
+  if (address == nullptr) {
+    fail<DeviceError>("{} has no function {}, so it is not a supported version", path_, name);
+  }
+  return address;
+}
+
+}  // namespace plait

@@ -1,0 +1,43 @@
+// Facts about dtypes and shapes that every layer needs.
+#pragma once
+
+#include <cstdint>
+
+#include "plait/detail/small_vector.h"
+#include "plait/dtype.h"
+#include "plait/shape.h"
+
+namespace plait {
+
+using detail::SmallVector;
+
+inline constexpr int kDTypeCount = static_cast<int>(float64) + 1;
+
+constexpr bool is_signed_integer(DType t) { return t >= int8 && t <= int64; }
+constexpr bool is_unsigned_integer(DType t) { return t >= uint8 && t <= uint64; }
+constexpr bool is_integer(DType t) { return t >= int8 && t <= uint64; }
+constexpr bool is_floating(DType t) { return t >= float16 && t <= float64; }
+constexpr bool is_half(DType t) { return t == float16 || t == bfloat16; }
+constexpr int bit_width(DType t) { return 8 * static_cast<int>(itemsize(t)); }
+
+/// The unsigned integer type as wide as `t`.
+constexpr DType unsigned_like(DType t) {
+  switch (itemsize(t)) {
+    case 1: return uint8;
+    case 2: return uint16;
+    case 4: return uint32;
+    default: return uint64;
+  }
+}
+
+/// The number of elements of a shape whose product is known to fit.
+inline std::int64_t element_count(const Shape& shape) {
+  std::uint64_t count = 1;  // Unsigned: the extents before a zero may overflow.
+  for (std::int64_t extent : shape) count *= static_cast<std::uint64_t>(extent);
+  return static_cast<std::int64_t>(count);
+}
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
+
+}  // namespace plait

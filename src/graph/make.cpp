@@ -1,0 +1,141 @@
+// Makes nodes, and simplifies those whose value is plain already.
+#include "graph/make.h"
+
+#include <utility>
+
+#include "core/engine_lock.h"
+
+namespace plait::graph {
+namespace {
+
+using Inputs = SmallVector<Node*>;
+
+// Reductions this short fold in index order, so that they have one value however they are fused.
+constexpr std::int64_t kAlwaysSerial = 64;
+
+// So do longer ones, up to this length, whose many results would be too large to store.
+constexpr std::int64_t kSerialToSaveRoom = 1024;
+
+Inputs inputs_of(std::span<const NodeRef> operands) {
+  Inputs inputs;
+  for (const NodeRef& operand : operands) inputs.push_back(operand.get());
+  return inputs;
+}
+
+// The caller holds the lock until it has filled in the node.
+NodeRef make(Kind kind, Backend& device, DType dtype, const Shape& shape, const Inputs& inputs) {
+  NodeRef node(new Node(kind, device, dtype, shape, {inputs.data(), inputs.size()}));
+  node->update_estimates();
+  return node;
+}
+
+NodeRef make_strided(Kind kind, const Shape& shape, Inputs inputs, const Layout& layout,
+                     std::span<const Indices> indices) {
+  for (const Indices& index : indices) inputs.push_back(index.coordinates.get());
+  NodeRef node = make(kind, inputs[0]->device, inputs[0]->dtype, shape, inputs);
+  node->strides = layout.strides;
+  node->offset = layout.offset;
+  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    if (layout.shape[axis] == 1) node->strides[axis] = 0;
+  }
+  for (const Indices& index : indices) node->indexed.push_back(index.axis);
+  return node;
+}
+
+NodeRef make_map(DType dtype, std::span<const NodeRef> operands) {
+  const Node& first = *operands[0];
+  if (first.size == 0) return constant(first.device, dtype, first.shape, 0);
+  return make(Kind::map, first.device, dtype, first.shape, inputs_of(operands));
+}
+
+}  // namespace
+
+NodeRef upload(Backend& device, DType dtype, const Shape& shape, const void* data) {
+  EngineLock lock;
+  if (element_count(shape) == 0) return constant(device, dtype, shape, 0);
+  NodeRef node = make(Kind::stored, device, dtype, shape, {});
+  auto bytes = static_cast<std::size_t>(node->bytes());
+  node->buffer = device.memory().allocate(bytes);
+  device.memory().upload(data, node->buffer, bytes);
+  return node;
+}
+
+NodeRef constant(Backend& device, DType dtype, const Shape& shape, Bits bits) {
+  NodeRef node = make(Kind::constant, device, dtype, shape, {});
+  node->bits = bits;
+  return node;
+}
+
+NodeRef iota(Backend& device, DType dtype, const Shape& shape) {
+  return make(element_count(shape) == 0 ? Kind::constant : Kind::iota, device, dtype, shape, {});
+}
+
+NodeRef view(const NodeRef& source, const Layout& layout) {
+  EngineLock lock;
+  if (source->kind == Kind::constant || element_count(layout.shape) == 0) {
+    return constant(source->device, source->dtype, layout.shape, source->bits);
+  }
+  if (layout.shape == source->shape && layout.is_contiguous()) return source;
+  if (source->kind == Kind::view) {
+    if (auto direct = compose(layout, source->layout())) {
+      return view(NodeRef(&source->input(0)), *direct);
+    }
+  }
+  return make_strided(Kind::view, layout.shape, {source.get()}, layout, {});
+}
+
+NodeRef map(ir::Op op, DType dtype, std::span<const NodeRef> operands) {
+  EngineLock lock;
+  NodeRef node = make_map(dtype, operands);
+  node->op = op;
+  return node;
+}
+
+NodeRef call(std::shared_ptr<const ir::Program> function, std::span<const NodeRef> operands) {
+  EngineLock lock;
+  NodeRef node = make_map(function->result_dtype(0), operands);
+  node->function = std::move(function);
+  return node;
+}
+
+NodeRef reduce(ir::ReducerPtr reducer, std::size_t result, std::span<const NodeRef> operands,
+               std::uint32_t axes) {
+  EngineLock lock;
+  const Node& first = *operands[0];
+  Shape shape;
+  for (std::size_t axis = 0; axis < first.shape.size(); ++axis) {
+    if ((axes >> axis & 1) == 0) shape.push_back(first.shape[axis]);
+  }
+  DType dtype = reducer->dtypes[result];
+  if (first.size == 0) return constant(first.device, dtype, shape, reducer->identity[result]);
+
+  NodeRef node = make(Kind::reduce, first.device, dtype, shape, inputs_of(operands));
+  node->reducer = std::move(reducer);
+  node->result = static_cast<std::uint32_t>(result);
+  node->reduced_axes = axes;
+  std::int64_t count = node->reduced_count();
+  node->serial = count <= kAlwaysSerial ||
+                 (count <= kSerialToSaveRoom && node->expands() && node->largest_read > 0);
+  return node;
+}
+
+NodeRef gather(const NodeRef& source, const Layout& layout, std::span<const Indices> indices) {
+  EngineLock lock;
+  if (indices.empty() || element_count(layout.shape) == 0) return view(source, layout);
+  return make_strided(Kind::gather, layout.shape, {source.get()}, layout, indices);
+}
+
+NodeRef scatter(const NodeRef& target, const Layout& layout, std::span<const Indices> indices,
+                const NodeRef& updates, Update update) {
+  EngineLock lock;
+  if (updates->size == 0) return target;
+  // A scatter takes over its target's buffer if nothing else needs it. Nothing can need a new node.
+  bool has_buffer = target->kind == Kind::stored || target->kind == Kind::scatter;
+  NodeRef base = has_buffer ? target : map(ir::Op::copy, target->dtype, {&target, 1});
+  NodeRef node =
+      make_strided(Kind::scatter, target->shape, {base.get(), updates.get()}, layout, indices);
+  node->update = update;
+  return node;
+}
+
+}  // namespace plait::graph

@@ -1,0 +1,92 @@
+// The lifetime of nodes.
+#include "graph/node.h"
+
+#include <algorithm>
+
+#include "core/engine_lock.h"
+
+namespace plait::graph {
+namespace {
+
+// An array this small is not worth recomputing to save its room.
+constexpr std::int64_t kNegligibleBytes = 64 << 10;
+
+// Far above any real size, and low enough that a sum of two does not overflow.
+constexpr std::int64_t kMaxEstimate = std::int64_t{1} << 61;
+
+}  // namespace
+
+Node::Node(Kind node_kind, Backend& node_device, DType node_dtype, const Shape& node_shape,
+           std::span<Node* const> inputs)
+    : device(node_device),
+      dtype(node_dtype),
+      shape(node_shape),
+      size(element_count(node_shape)),
+      kind(node_kind) {
+  edges_.resize(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Node& source = *inputs[i];
+    edges_[i] = {&source, this, nullptr, source.uses_};
+    if (source.uses_ != nullptr) source.uses_->previous = &edges_[i];
+    source.uses_ = &edges_[i];
+    ++source.use_count_;
+  }
+}
+
+bool Node::expands() const { return bytes() > std::max(largest_read, kNegligibleBytes); }
+
+void Node::update_estimates() {
+  depth = 0;
+  largest_read = bytes_held = kind == Kind::stored ? bytes() : 0;
+  for (const Edge& edge : edges_) {
+    depth = std::max(depth, edge.input->depth + 1);
+    largest_read = std::max(largest_read, edge.input->largest_read);
+    bytes_held = std::min(bytes_held + edge.input->bytes_held, kMaxEstimate);
+  }
+  if (kind == Kind::scatter) largest_read = std::max(largest_read, bytes());
+}
+
+void Node::settle(Buffer values, Faults new_faults) {
+  kind = Kind::stored;
+  buffer = std::move(values);
+  faults = std::move(new_faults);
+  Node* dead = nullptr;
+  detach(dead);
+  destroy(dead);
+  update_estimates();
+}
+
+void Node::detach(Node*& dead) noexcept {
+  for (Edge& edge : edges_) {
+    Node& source = *edge.input;
+    (edge.previous != nullptr ? edge.previous->next : source.uses_) = edge.next;
+    if (edge.next != nullptr) edge.next->previous = edge.previous;
+    if (--source.use_count_ == 0 && source.handle_count() == 0) {
+      source.next_dead_ = std::exchange(dead, &source);
+    }
+  }
+  edges_.clear();
+}
+
+void Node::destroy(Node* dead) noexcept {
+  while (dead != nullptr) {
+    Node* node = std::exchange(dead, dead->next_dead_);
+    node->detach(dead);
+    delete node;
+  }
+}
+
+void NodeRef::release(Node* node) noexcept {
+  if (node == nullptr) return;
+  // The count reaches zero only under the lock, so a node cannot die twice.
+  std::uint32_t count = node->handles_.load(std::memory_order_relaxed);
+  while (count > 1) {
+    if (node->handles_.compare_exchange_weak(count, count - 1, std::memory_order_acq_rel)) return;
+  }
+  EngineLock lock;
+  if (node->handles_.fetch_sub(1, std::memory_order_acq_rel) == 1 && node->use_count_ == 0) {
+    Node::destroy(node);
+  }
+}
+
+}  // namespace plait::graph

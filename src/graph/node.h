@@ -1,0 +1,153 @@
+// The nodes of the lazy graph, and the handles that keep them alive.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/bits.h"
+#include "core/faults.h"
+#include "graph/layout.h"
+#include "ir/reducer.h"
+
+namespace plait::graph {
+
+/// See `make.h` for the meaning of each.
+enum class Kind : std::uint8_t { stored, constant, iota, view, map, reduce, gather, scatter };
+
+/// What becomes of a coordinate outside its axis.
+enum class Bounds : std::uint8_t { raise, drop, clip, wrap };
+
+/// How a scatter combines an update with the element that is there.
+enum class Update : std::uint8_t { assign, add };
+
+/// The axis that an array of coordinates indexes.
+struct IndexAxis {
+  std::int64_t extent = 0;
+  std::int64_t stride = 0;
+  Bounds bounds = Bounds::raise;
+  bool from_end = true;       // Whether negative coordinates count from the end.
+  const char* function = "";  // A string literal, for the error.
+  int axis = 0;               // Likewise for the error.
+};
+
+class Node;
+
+/// One node's use of another. The uses of a node form a list, so that a write can find them.
+struct Edge {
+  Node* input = nullptr;
+  Node* reader = nullptr;
+  Edge* previous = nullptr;
+  Edge* next = nullptr;
+};
+
+/// An array's value, which never changes. Evaluation turns any node into a stored one, so all but
+/// the constant members need the engine lock. A node lives while it has handles or readers.
+class Node {
+ public:
+  Node(Kind node_kind, Backend& node_device, DType node_dtype, const Shape& node_shape,
+       std::span<Node* const> inputs);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  Backend& device;
+  const DType dtype;
+  const Shape shape;
+  const std::int64_t size;
+
+  Kind kind;
+  ir::Op op = ir::Op::copy;                     // map
+  std::shared_ptr<const ir::Program> function;  // map, in place of `op`
+  Bits bits = 0;                                // constant
+  Strides strides;                              // view, gather, scatter
+  std::int64_t offset = 0;                      // view, gather, scatter
+  std::vector<IndexAxis> indexed;               // gather, scatter: one for each of the last inputs
+  Update update = Update::assign;               // scatter, whose inputs start (target, updates)
+  ir::ReducerPtr reducer;                       // reduce
+  std::uint32_t reduced_axes = 0;               // reduce
+  std::uint32_t result = 0;                     // reduce
+  bool serial = false;  // reduce: folds its elements one by one, wherever it is computed
+  Buffer buffer;        // stored: row-major
+  Faults faults;        // stored
+
+  // Estimates of the pending work behind the node. Evaluating part of it leaves them too high.
+  std::uint32_t depth = 0;
+  std::int64_t largest_read = 0;  // The bytes of the largest stored array that it reads.
+  std::int64_t bytes_held = 0;    // The bytes of all of them, counting each path to one.
+
+  bool was_computed = false;  // Some kernel has computed it without storing it.
+  std::int32_t mark = -1;     // Scratch for a walk, which resets it.
+
+  std::int64_t bytes() const { return size * static_cast<std::int64_t>(itemsize(dtype)); }
+  std::size_t input_count() const { return edges_.size(); }
+  Node& input(std::size_t i) const { return *edges_[i].input; }
+  const Edge* first_use() const { return uses_; }
+  std::uint32_t use_count() const { return use_count_; }
+  std::uint32_t handle_count() const { return handles_.load(std::memory_order_acquire); }
+  /// The positions that a view or gather reads, or that a scatter writes.
+  Layout layout() const {
+    return {kind == Kind::scatter ? input(1).shape : shape, strides, offset};
+  }
+  /// The number of elements that a reduction folds into each result.
+  std::int64_t reduced_count() const { return input(0).size / size; }
+  /// Whether storing the node would take much more room than any array that it reads.
+  bool expands() const;
+
+  /// Recomputes the estimates from those of the inputs.
+  void update_estimates();
+  /// Makes this a stored node, and lets go of its inputs.
+  void settle(Buffer values, Faults new_faults);
+
+ private:
+  friend class NodeRef;
+  ~Node() = default;
+  /// Detaches the inputs, and adds those that nothing else keeps to `dead`.
+  void detach(Node*& dead) noexcept;
+  static void destroy(Node* dead) noexcept;
+
+  SmallVector<Edge, 3> edges_;
+  Edge* uses_ = nullptr;
+  std::uint32_t use_count_ = 0;
+  std::atomic<std::uint32_t> handles_ = 0;
+  Node* next_dead_ = nullptr;
+};
+
+/// A handle on a node from outside the graph. Any thread may copy or drop one without the lock.
+class NodeRef {
+ public:
+  NodeRef() = default;
+  explicit NodeRef(Node* node) : node_(node) { retain(node_); }
+  NodeRef(const NodeRef& other) : NodeRef(other.node_) {}
+  NodeRef(NodeRef&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  NodeRef& operator=(NodeRef other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~NodeRef() { release(node_); }
+
+  Node* get() const { return node_; }
+  Node* operator->() const { return node_; }
+  Node& operator*() const { return *node_; }
+
+  /// For handles that hold a bare pointer, as public headers must. Both accept null.
+  static void retain(Node* node) noexcept {
+    if (node != nullptr) node->handles_.fetch_add(1, std::memory_order_relaxed);
+  }
+  static void release(Node* node) noexcept;
+  /// Takes over, or gives up, a handle that is already counted.
+  static NodeRef adopt(Node* node) noexcept {
+    NodeRef ref;
+    ref.node_ = node;
+    return ref;
+  }
+  Node* leak() && noexcept { return std::exchange(node_, nullptr); }
+
+ private:
+  Node* node_ = nullptr;
+};
+
+}  // namespace plait::graph

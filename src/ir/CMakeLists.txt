@@ -1,0 +1,1 @@
+target_sources(plait PRIVATE builder.cpp fold.cpp op.cpp program.cpp reducer.cpp value.cpp)

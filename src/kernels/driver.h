@@ -1,0 +1,48 @@
+// What the GPU algorithms need of a device.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/backend.h"
+#include "ir/program.h"
+
+namespace plait::kernels {
+
+/// Every device runs workgroups of 256 threads, and every dtype that `BackendInfo` admits.
+struct Capabilities {
+  int max_buffers = 0;              // That one kernel may bind.
+  int shared_bytes = 0;             // For one workgroup.
+  int multiprocessors = 0;          // An estimate, where the API does not tell.
+  int subgroup_size = 0;            // 0 if kernels may not use `shuffle`.
+  bool fast_multiply_high = false;  // Whether it beats a division.
+  /// Whether one kernel can address 2^31 elements or more, and has 64-bit atomics for them.
+  bool wide_indices = false;
+};
+
+/// A compiled program. It may be destroyed while its launches are still queued.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+};
+
+/// The most loop iterations, nested ones included, that a thread may run. lavapipe silently ends
+/// loops after this many.
+inline constexpr std::int64_t kMaxLoopIterations = 65535;
+
+/// A GPU's API. Failures are DeviceError or MemoryError, never an abort.
+class Driver : public Backend {
+ public:
+  virtual const Capabilities& capabilities() const = 0;
+  /// The program in the device's language, after lowering what the device lacks.
+  virtual std::string source(const ir::Program& program) const = 0;
+  virtual std::unique_ptr<Kernel> compile(const ir::Program& program) = 0;
+  /// Queues `groups` workgroups, from 1 to 2^31 - 1. `buffers` and `parameters` are in the
+  /// program's order; the program may leave some of them unused.
+  virtual void launch(Kernel& kernel, std::uint32_t groups, std::span<const Buffer* const> buffers,
+                      std::span<const Bits> parameters) = 0;
+};
+
+}  // namespace plait::kernels
