@@ -1,1 +1,2 @@
 target_sources(plait PRIVATE builder.cpp fold.cpp op.cpp program.cpp reducer.cpp value.cpp)
+add_subdirectory(maths)
