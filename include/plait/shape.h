@@ -14,7 +14,7 @@ namespace plait {
 
 namespace detail {
 template <class T>
-concept Integer = std::integral<T> && !std::same_as<T, bool>;
+concept Integer = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
 
 template <class R>
 concept IntegerRange = requires(const R& range) {

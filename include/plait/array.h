@@ -1,0 +1,167 @@
+// The array type.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plait/detail/small_vector.h"
+#include "plait/device.h"
+#include "plait/dtype.h"
+#include "plait/element.h"
+#include "plait/errors.h"
+#include "plait/index.h"
+#include "plait/operand.h"
+#include "plait/shape.h"
+
+namespace plait {
+
+namespace graph {
+class Node;
+}  // namespace graph
+
+/// The part of an array that `Array::at` names, to be written in the same expression.
+///
+/// `values` broadcast to the part's shape. `=` converts them as `astype` does; the other operators
+/// follow those of `Array`. Overlapping reads, and work that was pending, see the old elements.
+class [[nodiscard]] Selection {
+ public:
+  Selection(const Selection&) = delete;
+  Selection& operator=(const Selection&) = delete;
+
+  /// Replaces the elements.
+  void operator=(const Operand& values) &&;  // NOLINT(misc-unconventional-assign-operator)
+  /// Combines the elements with `values`.
+  void operator+=(const Operand& values) &&;
+  void operator-=(const Operand& values) &&;
+  void operator*=(const Operand& values) &&;
+  void operator/=(const Operand& values) &&;
+  void operator%=(const Operand& values) &&;
+  void operator&=(const Operand& values) &&;
+  void operator|=(const Operand& values) &&;
+  void operator^=(const Operand& values) &&;
+  void operator<<=(const Operand& values) &&;
+  void operator>>=(const Operand& values) &&;
+
+ private:
+  friend class Array;
+  using Combiner = Array (*)(const Operand&, const Operand&);
+
+  Selection(Array& target, std::span<const Index> index);
+  void update(const char* function, Combiner combine, const Operand& values);
+
+  Array* target_;
+  detail::SmallVector<Index, 4> index_;
+};
+
+/// An n-dimensional array on one device, with a dtype and a shape known at run time.
+///
+/// Arrays are values: copies and views share memory, but a write changes only the array written
+/// to. Operations are recorded, and run fused when a result is needed. As with `std::string`,
+/// threads may share an `Array` object as long as none of them assigns or writes to it.
+class Array {
+ public:
+  /// An array with no value, like one that has been moved from. It can be assigned to, copied and
+  /// printed; any other use throws ValueError.
+  Array() = default;
+  /// Copying and assigning take constant time.
+  Array(const Array& other) noexcept;
+  Array(Array&& other) noexcept : node_(other.node_) { other.node_ = nullptr; }
+  Array& operator=(const Array& other) & noexcept;
+  Array& operator=(Array&& other) & noexcept;
+  ~Array();
+
+  /// False if it was default-constructed or moved from.
+  bool has_value() const { return node_ != nullptr; }
+  /// The type of the elements.
+  DType dtype() const;
+  /// The extent of each axis. The reference lasts until the array is assigned or written to.
+  const Shape& shape() const&;
+  Shape shape() const&& { return shape(); }
+  /// The extent of one axis. A negative axis counts from the last.
+  std::int64_t shape(int axis) const;
+  /// The number of axes.
+  int ndim() const;
+  /// The number of elements.
+  std::int64_t size() const;
+  /// The device that holds the elements.
+  Device device() const;
+
+  /// The same elements on `device`. Changing device evaluates the array and waits.
+  Array to(Device device) const;
+
+  /// A view, indexed as in Python: `x(0, Slice(1, {}), newaxis, ellipsis)`. Axes left over are kept
+  /// whole. Throws IndexError for an integer outside its axis.
+  template <std::convertible_to<Index>... Entries>
+  Array operator()(const Entries&... entries) const {
+    const std::initializer_list<Index> index = {Index(entries)...};
+    return (*this)(std::span<const Index>(index.begin(), index.size()));
+  }
+  /// The same, for an index built at run time.
+  Array operator()(std::span<const Index> index) const;
+
+  /// Names a part to write to: `x.at(0, Slice()) = 1`, `x.at(Slice(1, {})) += y`.
+  template <std::convertible_to<Index>... Entries>
+  Selection at(const Entries&... entries) & {
+    const std::initializer_list<Index> index = {Index(entries)...};
+    return at(std::span<const Index>(index.begin(), index.size()));
+  }
+  /// The same, for an index built at run time.
+  Selection at(std::span<const Index> index) & { return {*this, index}; }
+
+  /// `x += y` is `x = x + y`, but keeps the shape and dtype of `x`. A result of a higher kind (in
+  /// the order bool, unsigned, signed, floating) is a TypeError, so integers have no `/=`.
+  Array& operator+=(const Operand& other) &;
+  Array& operator-=(const Operand& other) &;
+  Array& operator*=(const Operand& other) &;
+  Array& operator/=(const Operand& other) &;
+  Array& operator%=(const Operand& other) &;
+  Array& operator&=(const Operand& other) &;
+  Array& operator|=(const Operand& other) &;
+  Array& operator^=(const Operand& other) &;
+  Array& operator<<=(const Operand& other) &;
+  Array& operator>>=(const Operand& other) &;
+
+  /// Waits for the only element, and converts it to `T` as `astype` would. Throws ValueError unless
+  /// the size is 1.
+  template <Element T>
+  T item() const {
+    T value{};
+    read_item(dtype_of<T>, &value);
+    return value;
+  }
+
+  /// Waits for all the elements, and gives them in row-major order, converted as `astype` would.
+  template <Element T>
+  std::vector<T> to_vector() const {
+    using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+    std::vector<Stored> values(static_cast<std::size_t>(size()));
+    read(dtype_of<T>, values.data());
+    if constexpr (std::same_as<T, bool>) {
+      return std::vector<T>(values.begin(), values.end());
+    } else {
+      return values;
+    }
+  }
+
+ private:
+  friend struct detail::Access;
+  void read(DType as, void* destination) const;
+  void read_item(DType as, void* destination) const;
+
+  graph::Node* node_ = nullptr;
+};
+
+/// The elements as NumPy prints them. Of an array with over 1000, it reads and shows only the
+/// three at each end of each axis.
+std::string to_string(const Array& x);
+
+/// Writes the elements as `to_string` spells them.
+std::ostream& operator<<(std::ostream& out, const Array& x);
+
+}  // namespace plait

@@ -1,0 +1,108 @@
+// The ways to name parts and axes of an array.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+#include "plait/detail/small_vector.h"
+#include "plait/shape.h"
+
+namespace plait {
+
+namespace detail {
+struct Access;
+
+// A huge unsigned value must not wrap to a negative one, which would count from the end.
+template <Integer T>
+constexpr std::int64_t saturate(T value) {
+  if constexpr (std::is_unsigned_v<T> && sizeof(T) >= sizeof(std::int64_t)) {
+    if (value > INT64_MAX) return INT64_MAX;
+  }
+  return static_cast<std::int64_t>(value);
+}
+}  // namespace detail
+
+/// Python's `start:stop:step`, with `{}` for a bound left out: `Slice(1, {})` is `1:`, and
+/// `Slice({}, {}, -1)` is `::-1`. Negative bounds count from the end; both are clamped to the axis.
+struct Slice {
+  /// The whole axis.
+  constexpr Slice() = default;
+  /// From `from` up to, but not including, `to`. A step of 0 is a ValueError when it is used.
+  constexpr Slice(std::optional<std::int64_t> from, std::optional<std::int64_t> to,
+                  std::int64_t by = 1)
+      : start(from), stop(to), step(by) {}
+
+  std::optional<std::int64_t> start;
+  std::optional<std::int64_t> stop;
+  std::int64_t step = 1;
+};
+
+/// The type of `newaxis`.
+struct NewAxis {
+  explicit NewAxis() = default;
+};
+/// In an index, inserts an axis of extent 1.
+inline constexpr NewAxis newaxis{};
+
+/// The type of `ellipsis`.
+struct Ellipsis {
+  explicit Ellipsis() = default;
+};
+/// In an index, stands for all the axes that the other entries leave, as Python's `...` does.
+inline constexpr Ellipsis ellipsis{};
+
+/// One entry of an index: an integer, a `Slice`, `newaxis` or `ellipsis`.
+class Index {
+ public:
+  /// The whole axis.
+  constexpr Index() = default;
+  /// One position, which removes the axis. A negative one counts from the end.
+  template <detail::Integer T>
+  constexpr Index(T position) : kind_(Kind::position), position_(detail::saturate(position)) {}
+  /// A range of positions.
+  constexpr Index(const Slice& slice) : slice_(slice) {}
+  /// A new axis.
+  constexpr Index(NewAxis /*tag*/) : kind_(Kind::new_axis) {}
+  /// The remaining axes.
+  constexpr Index(Ellipsis /*tag*/) : kind_(Kind::rest) {}
+
+ private:
+  friend struct detail::Access;
+  enum class Kind : std::uint8_t { position, slice, new_axis, rest };
+
+  Kind kind_ = Kind::slice;
+  std::int64_t position_ = 0;
+  Slice slice_;
+};
+
+/// The type of `all_axes`.
+struct AllAxes {
+  explicit AllAxes() = default;
+};
+/// Every axis of an array, as Python's `axis=None`.
+inline constexpr AllAxes all_axes{};
+
+/// One axis, a list of axes, or `all_axes`. Negative axes count from the last. It takes integers
+/// only, so that options in its place fail to compile rather than name an axis.
+class Axes {
+ public:
+  /// Every axis, in order.
+  Axes(AllAxes /*tag*/) : all_(true) {}
+  /// From integers of any mix of types: `1` or `{0, -1}`.
+  template <detail::Integer First, detail::Integer... Rest>
+  Axes(First first, Rest... rest) : axes_{detail::saturate(first), detail::saturate(rest)...} {}
+  /// From a container of integers. An empty one names no axis.
+  template <detail::IntegerRange Range>
+  Axes(const Range& axes) {
+    for (auto axis : axes) axes_.push_back(detail::saturate(axis));
+  }
+
+ private:
+  friend struct detail::Access;
+
+  detail::SmallVector<std::int64_t> axes_;
+  bool all_ = false;
+};
+
+}  // namespace plait

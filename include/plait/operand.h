@@ -1,0 +1,61 @@
+// Host numbers as arguments of array functions.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "plait/element.h"
+
+namespace plait {
+
+class Array;
+
+namespace detail {
+struct Access;
+}  // namespace detail
+
+/// A host number. It is weak: only its kind (bool, integer or real) counts in promotion, and it
+/// takes the dtype of the array beside it. An integer that does not fit that dtype is a ValueError.
+class Scalar {
+ public:
+  /// From any host number, at its full precision.
+  template <Element T>
+  Scalar(T value) {
+    if constexpr (!std::integral<T>) {
+      real_ = static_cast<double>(value);
+    } else if constexpr (std::is_signed_v<T>) {
+      dtype_ = int64;
+      integer_ = static_cast<std::uint64_t>(std::int64_t{value});
+    } else {
+      dtype_ = std::same_as<T, bool> ? bool_ : uint64;
+      integer_ = value;
+    }
+  }
+
+ private:
+  friend struct detail::Access;
+
+  DType dtype_ = float64;  // bool, int64, uint64 or float64.
+  std::uint64_t integer_ = 0;
+  double real_ = 0;
+};
+
+/// An array or a scalar. It refers to the array without owning it, so use it only for parameters.
+class Operand {
+ public:
+  /// From an array, which must outlive the operand.
+  Operand(const Array& array) : array_(&array) {}
+  /// From a scalar.
+  Operand(Scalar scalar) : scalar_(scalar) {}
+  template <Element T>
+  Operand(T value) : scalar_(value) {}
+
+ private:
+  friend struct detail::Access;
+
+  const Array* array_ = nullptr;
+  Scalar scalar_ = false;
+};
+
+}  // namespace plait

@@ -1,0 +1,17 @@
+// All of Plait's public API.
+#pragma once
+
+#include "plait/array.h"
+#include "plait/control.h"
+#include "plait/creation.h"
+#include "plait/device.h"
+#include "plait/dtype.h"
+#include "plait/element.h"
+#include "plait/elementwise.h"
+#include "plait/errors.h"
+#include "plait/index.h"
+#include "plait/indexing.h"
+#include "plait/manipulation.h"
+#include "plait/operand.h"
+#include "plait/reduction.h"
+#include "plait/shape.h"

@@ -1,0 +1,68 @@
+// The private members of the public types, for the functions that implement them.
+#pragma once
+
+#include <bit>
+#include <utility>
+
+#include "core/fail.h"
+#include "graph/node.h"
+#include "plait/array.h"
+#include "plan/admit.h"
+
+namespace plait {
+
+struct detail::Access {
+  using IndexKind = Index::Kind;
+
+  static graph::Node* node(const Array& x) { return x.node_; }
+  static graph::Node*& node(Array& x) { return x.node_; }
+
+  static Backend& backend(Device device) { return *device.backend_; }
+  static Device device(Backend& backend) { return Device(&backend); }
+
+  /// bool, int64, uint64 or float64.
+  static DType dtype(const Scalar& scalar) { return scalar.dtype_; }
+  static Bits bits(const Scalar& scalar) {
+    return scalar.dtype_ == float64 ? std::bit_cast<Bits>(scalar.real_) : scalar.integer_;
+  }
+
+  /// Null for a scalar.
+  static const Array* array(const Operand& operand) { return operand.array_; }
+  static const Scalar& scalar(const Operand& operand) { return operand.scalar_; }
+
+  static IndexKind kind(const Index& index) { return index.kind_; }
+  static std::int64_t position(const Index& index) { return index.position_; }
+  static const Slice& slice(const Index& index) { return index.slice_; }
+
+  static bool is_all(const Axes& axes) { return axes.all_; }
+  static const SmallVector<std::int64_t>& list(const Axes& axes) { return axes.axes_; }
+};
+
+namespace ops {
+
+using detail::Access;
+
+/// The node behind `x`. Throws ValueError, in the name of `function`, if `x` has no value.
+inline graph::Node& node_of(const char* function, const Array& x) {
+  graph::Node* node = Access::node(x);
+  if (node == nullptr) {
+    fail<ValueError>("{}: the array has no value; it was default-constructed or moved from",
+                     function);
+  }
+  return *node;
+}
+
+/// Another handle on that node.
+inline graph::NodeRef ref_of(const char* function, const Array& x) {
+  return graph::NodeRef(&node_of(function, x));
+}
+
+/// The array whose value is a node that was just made.
+inline Array admitted(graph::NodeRef node) {
+  Array x;
+  Access::node(x) = plan::admit(std::move(node)).leak();
+  return x;
+}
+
+}  // namespace ops
+}  // namespace plait

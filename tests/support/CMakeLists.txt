@@ -1,0 +1,5 @@
+add_library(plait_test_support STATIC data.cpp devices.cpp matchers.cpp)
+plait_configure(plait_test_support)
+target_include_directories(plait_test_support PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(plait_test_support PUBLIC plait::plait fmt::fmt GTest::gmock)
+target_link_libraries(plait_tests PRIVATE plait_test_support)
