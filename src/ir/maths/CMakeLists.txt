@@ -1,1 +1,2 @@
-target_sources(plait PRIVATE maths.cpp)
+target_sources(plait PRIVATE arithmetic.cpp exponential.cpp floats.cpp inverse_trigonometric.cpp
+  logarithm.cpp maths.cpp trigonometric.cpp)

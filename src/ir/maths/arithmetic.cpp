@@ -1,0 +1,115 @@
+// Division, square roots and remainders.
+//
+// A quotient or root is the hardware's estimate, corrected once by its exact residual. That is
+// within 0.50001 ULP, so a result that can be exact is, and nearly all others round correctly.
+#include "ir/maths/functions.h"
+
+namespace plait::ir::maths {
+namespace {
+
+// Within this exponent no residual underflows, and a float32 can hold the first estimate.
+constexpr int kModerateExponent = 50;
+
+// Each of Newton's steps doubles the 21 or so good bits of a float32 estimate.
+int newton_steps(Value x) { return x.dtype() == float32 ? 0 : 2; }
+
+Value is_moderate(Value x) { return has_exponent_in(x, -kModerateExponent, kModerateExponent); }
+
+// A test of the bits, since a denormal may or may not compare equal to zero.
+Value is_zero(Value x) { return bitcast(abs(x), unsigned_like(x.dtype())) == 0; }
+
+// Whether a mantissa from `decompose` stands for a finite number other than zero.
+Value is_regular(Value mantissa) { return has_exponent_in(mantissa, 0, 1); }
+
+Value divide_any(Value a, Value b) {
+  Decomposed top = decompose(a);
+  Decomposed bottom = decompose(b);
+  int limit = 2 * (format_of(a).bias - 2);
+  Value exponent = minimum(maximum(top.exponent - bottom.exponent, -limit), limit);
+  Value regular = scale_far(moderate_divide(top.mantissa, bottom.mantissa), exponent);
+  // Dividing by zero or infinity is multiplying by the other.
+  Value inverse = select(bottom.mantissa == kInfinity, 0.0, bottom.mantissa);
+  inverse = select(is_zero(bottom.mantissa), kInfinity, inverse);
+  Value magnitude = select(is_regular(top.mantissa) & is_regular(bottom.mantissa), regular,
+                           top.mantissa * inverse);
+  return times_sign(times_sign(magnitude, a), b);
+}
+
+Value sqrt_any(Value x) {
+  Decomposed parts = decompose(x);
+  Value root = moderate_sqrt(scale(parts.mantissa, parts.exponent & 1));
+  root = select(is_regular(parts.mantissa), scale(root, parts.exponent >> 1), parts.mantissa);
+  return select(is_negative(x) & !is_zero(root), kNan, times_sign(root, x));
+}
+
+// (mantissa * 2^places) mod divisor by long division, for two numbers from 1 to 2.
+Value shifted_remainder(Value mantissa, Value places, Value divisor) {
+  // With so few bits in each digit of the quotient, every product and difference is exact.
+  int digit_bits = format_of(divisor).digits / 2 - 3;
+  Value inverse = reciprocal_estimate(divisor);
+  Value high = leading_half(divisor);
+  Value low = opaque(divisor - high);
+  Variable remainder(mantissa);
+  Variable places_left(places);
+  Builder& builder = divisor.builder();
+  builder.loop([&] {
+    Value step = minimum(places_left.get(), digit_bits);
+    Value shifted = opaque(scale(remainder.get(), step));
+    Value digit = apply(Op::round, {shifted * inverse});
+    remainder.set(fma(-digit, low, opaque(fma(-digit, high, shifted))));
+    places_left.set(places_left.get() - step);
+    builder.break_if(places_left.get() == 0);
+  });
+  Value nearest = remainder.get();
+  return select(nearest < 0, nearest + divisor, abs(nearest));
+}
+
+}  // namespace
+
+Value reciprocal_estimate(Value x) {
+  Value inverse = cast(1 / cast(x, float32), x.dtype());
+  for (int i = 0; i < newton_steps(x); ++i) {
+    inverse = fma(opaque(fma(-x, inverse, 1)), inverse, inverse);
+  }
+  return inverse;
+}
+
+Value moderate_divide(Value a, Value b) {
+  Value inverse = reciprocal_estimate(b);
+  Value estimate = opaque(a * inverse);
+  return fma(-residual(estimate, b, a), inverse, estimate);
+}
+
+Value moderate_sqrt(Value x) {
+  Value inverse = cast(1 / apply(Op::sqrt, {cast(x, float32)}), x.dtype());
+  for (int i = 0; i < newton_steps(x); ++i) {
+    inverse = fma(opaque(fma(x * inverse, -inverse, 1)), 0.5 * inverse, inverse);
+  }
+  Value estimate = opaque(x * inverse);
+  return select(is_zero(x), x, fma(residual(estimate, estimate, x), -0.5 * inverse, estimate));
+}
+
+// Zeros are common in data, so they stay on the short paths.
+Value divide(Value a, Value b) {
+  Value is_usual = is_moderate(abs(b)) & (is_moderate(abs(a)) | is_zero(a));
+  Value usual = select(is_zero(a), times_sign(a, b), moderate_divide(a, b));
+  return replace_if(!is_usual, usual, [&] { return divide_any(a, b); });
+}
+
+Value sqrt(Value x) {
+  return replace_if(!(is_moderate(x) | is_zero(x)), moderate_sqrt(x), [&] { return sqrt_any(x); });
+}
+
+Value fmod(Value a, Value b) {
+  Decomposed top = decompose(a);
+  Decomposed bottom = decompose(b);
+  Value places = top.exponent - bottom.exponent;
+  Value needs_division = is_regular(top.mantissa) & is_regular(bottom.mantissa) & (places >= 0);
+  Value otherwise = select(is_finite(a) & (bottom.mantissa > 0), a, kNan);
+  return replace_if(needs_division, otherwise, [&] {
+    Value remainder = shifted_remainder(top.mantissa, places, bottom.mantissa);
+    return times_sign(scale_far(remainder, bottom.exponent), a);
+  });
+}
+
+}  // namespace plait::ir::maths

@@ -1,0 +1,53 @@
+// The maths functions on float32 and float64 values, with the special cases of C's Annex F.
+#pragma once
+
+#include "ir/maths/wide.h"
+
+namespace plait::ir::maths {
+
+// arithmetic.cpp
+Value divide(Value a, Value b);
+Value sqrt(Value x);
+Value fmod(Value a, Value b);
+
+// These three skip the special cases, and need operands of moderate size: from 2^-50 to 2^50 for
+// the last bit to be right, and from 2^-70 to 2^70 to be close.
+/// 1 / x to a few ULP.
+Value reciprocal_estimate(Value x);
+/// `a` may also be zero, whose sign is lost.
+Value moderate_divide(Value a, Value b);
+/// `x` may also be zero.
+Value moderate_sqrt(Value x);
+
+// exponential.cpp
+Value exp(Value x);
+Value expm1(Value x);
+Value sinh(Value x);
+Value cosh(Value x);
+Value tanh(Value x);
+Value erf(Value x);
+/// exp(x) to little over half an ULP, for an `x` no larger than the exponent bias.
+Value wide_exp(Wide x);
+
+// logarithm.cpp
+Value log(Value x);
+Value log2(Value x);
+Value log10(Value x);
+Value log1p(Value x);
+Value asinh(Value x);
+Value acosh(Value x);
+Value atanh(Value x);
+Value pow(Value x, Value y);
+
+// trigonometric.cpp
+Value sin(Value x);
+Value cos(Value x);
+Value tan(Value x);
+
+// inverse_trigonometric.cpp
+Value asin(Value x);
+Value acos(Value x);
+Value atan(Value x);
+Value atan2(Value y, Value x);
+
+}  // namespace plait::ir::maths
