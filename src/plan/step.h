@@ -19,6 +19,8 @@ using AxisList = SmallVector<int>;
 
 inline constexpr int kMaxAxes = 64;
 inline constexpr int kNone = -1;
+/// The loop iterations that are allowed for in one call of a scalar function.
+inline constexpr std::int64_t kCallIterations = 64;
 
 constexpr AxisSet axis_bit(int axis) { return AxisSet{1} << axis; }
 constexpr bool contains(AxisSet set, int axis) { return (set >> axis & 1) != 0; }
@@ -139,11 +141,16 @@ struct Step {
 
   /// The number of coordinates of a set of axes.
   std::int64_t count(AxisSet axes) const;
+  /// The axes that an address depends on, through its terms too.
+  AxisSet axes_of(const Address& address) const;
   bool has_checks() const;
+  bool has_wide_reductions() const;
   /// The values that `value` is computed from: operands, terms, or those of its reduction.
   SmallVector<int> sources(const Value& value) const;
   /// The values that a store needs.
   static SmallVector<int> sources(const Store& store);
+  /// For each value, whether it is one of `tips` or goes into one.
+  std::vector<bool> cone(const SmallVector<int>& tips) const;
 };
 
 /// The step as text, for `explain`.

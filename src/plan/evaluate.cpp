@@ -1,0 +1,117 @@
+// Finds or makes the plan for some nodes, and runs it.
+#include "plan/evaluate.h"
+
+#include <vector>
+
+#include "core/engine_lock.h"
+#include "core/environment.h"
+#include "core/fail.h"
+#include "graph/make.h"
+#include "plan/partition.h"
+#include "plan/plan.h"
+
+namespace plait::plan {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+using graph::NodeRef;
+
+Executor& executor_of(const Node& node) { return static_cast<Executor&>(node.device); }
+
+// The node to store so that `root` is evaluated, or null if it is already.
+Node* work_behind(Node& root) {
+  if (root.size == 0) return nullptr;
+  Node* base = &root;
+  while (base->kind == Kind::view) base = &base->input(0);
+  if (base->kind == Kind::stored) return nullptr;
+  // A view of a small part is stored alone, so that the rest is never computed.
+  return root.size < base->size && base->kind != Kind::scatter ? &root : base;
+}
+
+bool& fusion() {
+  static bool enabled = environment_flag("PLAIT_FUSE", true);
+  return enabled;
+}
+
+}  // namespace
+
+void store(std::span<Node* const> roots) {
+  EngineLock lock;
+  Snapshot graph(roots);
+  Executor& executor = executor_of(*roots[0]);
+  executor.plans()
+      .find_or_make(graph.key(), [&] { return std::make_shared<Plan>(graph, executor); })
+      ->run(graph);
+}
+
+void evaluate(std::span<const NodeRef> roots) {
+  EngineLock lock;
+  // One device at a time.
+  while (true) {
+    SmallVector<Node*> pending;
+    for (const NodeRef& root : roots) {
+      Node* node = work_behind(*root);
+      if (node != nullptr && (pending.empty() || &node->device == &pending[0]->device)) {
+        pending.push_back(node);
+      }
+    }
+    if (pending.empty()) return;
+    store({pending.data(), pending.size()});
+  }
+}
+
+void read(const NodeRef& node, void* destination) {
+  EngineLock lock;
+  if (node->size == 0) return;
+  evaluate({&node, 1});
+  NodeRef source = node;
+  std::int64_t first = 0;
+  if (node->kind == Kind::view) {
+    if (node->input(0).kind == Kind::stored && node->layout().is_contiguous()) {
+      source = NodeRef(&node->input(0));
+      first = node->offset;
+    } else {
+      source = graph::map(ir::Op::copy, node->dtype, {&node, 1});
+      evaluate({&source, 1});
+    }
+  }
+  Executor& executor = executor_of(*node);
+  executor.fault_table().raise_if_failed(executor.memory(), source->faults);
+  executor.memory().download(source->buffer,
+                             static_cast<std::size_t>(first) * itemsize(node->dtype), destination,
+                             static_cast<std::size_t>(node->bytes()));
+}
+
+std::string explain(const NodeRef& node) {
+  EngineLock lock;
+  Node* root = work_behind(*node);
+  if (root == nullptr) return "Nothing to do: the array is evaluated.\n";
+  Snapshot graph({&root, 1});
+  Executor& executor = executor_of(*root);
+  std::vector<BoundStep> steps = partition(graph, executor.limits());
+  std::string text;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Step& step = steps[i].step;
+    text += fmt::format("Step {} of {} on {}\n", i + 1, steps.size(), executor.info().name);
+    for (std::size_t b = 0; b < step.buffers.size(); ++b) {
+      const Node& array = graph.node(steps[i].buffer_nodes[b]);
+      text += fmt::format("{} b{}: {} {}\n", step.buffers[b].written ? "writes" : "reads", b,
+                          array.dtype, array.shape);
+    }
+    text += to_string(step) + executor.prepare(step)->describe() + '\n';
+  }
+  return text;
+}
+
+bool fusion_enabled() {
+  EngineLock lock;
+  return fusion();
+}
+
+void set_fusion_enabled(bool enabled) {
+  EngineLock lock;
+  fusion() = enabled;
+}
+
+}  // namespace plait::plan

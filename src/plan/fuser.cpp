@@ -1,0 +1,143 @@
+// The fuser's decisions.
+#include "plan/fuser.h"
+
+#include <algorithm>
+
+namespace plait::plan {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+
+// Compile time and register use grow with a kernel. The first limit spares nodes that expand.
+constexpr std::size_t kManyOperations = 192;
+constexpr std::size_t kMaxOperations = 448;
+
+bool is_wide(const Node& node) { return node.kind == Kind::reduce && !node.serial; }
+bool has_loop(const Node& node) { return node.kind == Kind::reduce || node.function; }
+
+}  // namespace
+
+Fuser::Fuser(const Snapshot& graph, const Constraints& constraints, const PlanLimits& limits)
+    : graph_(graph),
+      constraints_(constraints),
+      limits_(limits),
+      costs_(graph, constraints.own_step),
+      requests_(graph.entries().size()),
+      outlives_(graph.entries().size()) {
+  for (int n = graph.size(); n-- > 0;) {
+    if (graph.node(n).kind != Kind::stored) visit(n);
+  }
+}
+
+std::vector<const Draft*> Fuser::drafts() const {
+  std::vector<const Draft*> ordered;
+  for (auto build = builds_.rbegin(); build != builds_.rend(); ++build) {
+    ordered.push_back(&build->draft);
+  }
+  return ordered;
+}
+
+void Fuser::visit(int n) {
+  const Snapshot::Entry& entry = graph_[n];
+  const Node& node = *entry.node;
+  if (constraints_.own_step[n]) return start_step(n);
+
+  bool outlives = outlives_[n] || entry.external;
+  bool worth_keeping = (entry.carried || (entry.reused && costs_.is_costly(n))) && !node.expands();
+  // A wide reduction in another kernel could round differently, and an array has one value.
+  bool needs_buffer = entry.root || worth_keeping || (is_wide(node) && outlives);
+
+  std::vector<Request> requests = take_requests(n);
+  if (requests.empty()) {
+    if (!needs_buffer) return;
+    Build* sibling = sibling_of(n);
+    if (sibling == nullptr) return start_step(n);
+    Draft& draft = sibling->draft;
+    Request whole{sibling, {draft.identity()}, kNone};
+    if (!fits(n, whole) || !can_store_beside(n, whole)) return start_step(n);
+    return store(*sibling, n, draft.identity(), expand(*sibling, n, whole.site));
+  }
+
+  bool fuse = should_fuse(n, requests) &&
+              (!needs_buffer || (requests.size() == 1 && can_store_beside(n, requests[0])));
+  for (const Request& request : requests) {
+    Build& build = *request.build;
+    int value = fuse ? expand(build, n, request.site) : load(build, n, request.site.index);
+    build.draft.define(request.value, value);
+    if (fuse && needs_buffer) store(build, n, request.site.index, value);
+  }
+  if (!fuse) return start_step(n);
+  if (outlives && !needs_buffer) {
+    for (int input : entry.inputs) outlives_[input] = true;
+  }
+}
+
+std::vector<Fuser::Request> Fuser::take_requests(int n) {
+  std::vector<Request> taken;
+  for (const auto& request : requests_[n]) taken.push_back(request.second);
+  requests_[n].clear();
+  return taken;
+}
+
+bool Fuser::should_fuse(int n, const std::vector<Request>& requests) {
+  const Node& node = graph_.node(n);
+  if (node.kind == Kind::view || graph_[n].inputs.empty()) return true;
+  if (is_wide(node) && requests.size() > 1) return false;
+  if (has_loop(node)) {
+    // A step admits one loop at a time.
+    auto same_step = [](const Request& a, const Request& b) { return a.build == b.build; };
+    if (std::adjacent_find(requests.begin(), requests.end(), same_step) != requests.end()) {
+      return false;
+    }
+  }
+
+  bool one_step = requests.front().build == requests.back().build;
+  int reduction = costs_.reduction_behind(n);
+  double evaluations = 0;
+  for (const Request& request : requests) {
+    Loops& loops = request.build->loops;
+    if (one_step && (reduction != kNone || costs_.is_costly(n))) {
+      loops.share(request.site, reduction == kNone ? nullptr : &graph_.node(reduction));
+    }
+    evaluations += loops.evaluations(request.site);
+  }
+  if (costs_.should_store(n, evaluations, requests.size())) return false;
+  return std::all_of(requests.begin(), requests.end(), [&](const Request& request) {
+    return request.build->operations + requests.size() <= kMaxOperations && fits(n, request);
+  });
+}
+
+bool Fuser::fits(int n, const Request& request) const {
+  const Node& node = graph_.node(n);
+  const Build& build = *request.build;
+  if (build.operations >= (node.expands() ? kMaxOperations : kManyOperations)) return false;
+  return !has_loop(node) || build.loops.admits(node, request.site);
+}
+
+bool Fuser::can_store_beside(int n, const Request& request) const {
+  const Build& build = *request.build;
+  return !constraints_.single_output[build.draft.root] &&
+         build.loops.can_store(request.site, graph_.node(n).size);
+}
+
+// Results of one shape that read the same large array are cheaper together.
+Fuser::Build* Fuser::sibling_of(int n) {
+  if (builds_.empty() || costs_.largest_source(n) == kNone) return nullptr;
+  int other = builds_.back().draft.root;
+  bool alike = graph_.node(other).shape == graph_.node(n).shape &&
+               costs_.largest_source(other) == costs_.largest_source(n);
+  return alike && !builds_.back().draft.scatters ? &builds_.back() : nullptr;
+}
+
+void Fuser::start_step(int n) {
+  const Node& node = graph_.node(n);
+  bool scatters = node.kind == Kind::scatter;
+  Build& build =
+      builds_.emplace_back(n, scatters ? node.input(1).shape : node.shape, scatters, limits_);
+  if (scatters) return expand_scatter(build, n);
+  const Address& whole = build.draft.identity();
+  store(build, n, whole, expand(build, n, {whole}));
+}
+
+}  // namespace plait::plan

@@ -1,0 +1,51 @@
+// Decides which loops fit into one step.
+#pragma once
+
+#include "plan/draft.h"
+#include "plan/executor.h"
+
+namespace plait::plan {
+
+/// The place in a step at which a node's elements are needed.
+struct Site {
+  Address index;               // The row-major position in the node.
+  SmallVector<AxisSet> loops;  // Of the reductions around it that it varies with, outermost first.
+  bool feeds_wide = false;     // Whether it goes into a wide reduction.
+};
+
+/// The loops of a draft: its line, its tiny axes and its serial reductions.
+class Loops {
+ public:
+  Loops(Draft& draft, const PlanLimits& limits) : draft_(draft), limits_(limits) {}
+
+  /// Leaves out the inner loops that `site` does not vary with, as kernels hoist it out of them.
+  void hoist(Site& site) const;
+  /// How many times the step would compute the value at `site`.
+  double evaluations(const Site& site) const;
+
+  /// Where a costly value is broadcast, tries to compute it only once for the axes that it lacks:
+  /// as the line of a row form if it comes from `reduction`, or else as tiny axes.
+  void share(const Site& site, const graph::Node* reduction);
+
+  /// Whether the step can run the loop of `node`, a reduction or a call, at `site`.
+  bool admits(const graph::Node& node, const Site& site) const;
+  /// Adds that loop. For a reduction, returns an axis for each reduced one whose extent is not 1.
+  AxisList open(const graph::Node& node, const Site& site);
+
+  /// Whether writing the value at `site` would fill an array of `size` elements exactly once.
+  bool can_store(const Site& site, std::int64_t size) const;
+
+ private:
+  bool line_matches(const graph::Node& reduction) const;
+  bool suits_row_form(const graph::Node& reduction, AxisSet rows) const;
+  bool within_iterations(double for_each_element, std::int64_t unsplit_line) const;
+  double iterations(const graph::Node& node, const Site& site) const;
+  AxisList serial_axes(const graph::Node& reduction, AxisSet taken);
+
+  Draft& draft_;
+  const PlanLimits& limits_;
+  bool row_form_ = false;  // Whether a pass over the line waits for another, so it cannot be split.
+  double iterations_ = 0;  // Of all loops, for one element of the line.
+};
+
+}  // namespace plait::plan

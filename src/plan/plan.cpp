@@ -1,0 +1,105 @@
+// Binds prepared steps to buffers and scalars, and runs them.
+#include "plan/plan.h"
+
+#include <utility>
+
+#include "core/counters.h"
+#include "plan/partition.h"
+
+namespace plait::plan {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+
+// The memory that a step writes one node to.
+struct Destination {
+  Destination(Node& result, Memory& memory) : node(&result) {
+    auto bytes = static_cast<std::size_t>(result.bytes());
+    Node* target = result.kind == Kind::scatter ? &result.input(0) : nullptr;
+    if (target != nullptr) faults = target->faults;
+    if (target != nullptr && target->use_count() == 1 && target->handle_count() == 0) {
+      taken_from = target;
+      return;
+    }
+    fresh = memory.allocate(bytes);
+    if (target != nullptr) {
+      memory.copy(target->buffer, fresh, bytes);
+      counters().bytes_copied += result.bytes();
+    }
+  }
+
+  Buffer& buffer() { return taken_from != nullptr ? taken_from->buffer : fresh; }
+
+  graph::NodeRef node;
+  Node* taken_from = nullptr;  // The target of a scatter, if nothing else needs its values.
+  Buffer fresh;
+  Faults faults;
+};
+
+Bits scalar_of(const ScalarSource& source, const Snapshot& graph, FaultTable& table) {
+  if (source.kind == ScalarSource::Kind::fault) return table.claim(source.site);
+  const Node& node = graph.node(source.node);
+  if (source.kind == ScalarSource::Kind::constant) return node.bits;
+  return static_cast<Bits>(node.offset - node.offset % Address::kSlotAlignment);
+}
+
+}  // namespace
+
+Plan::Plan(const Snapshot& graph, Executor& executor) : executor_(executor) {
+  for (BoundStep& bound : partition(graph, executor.limits())) {
+    const Step& step = bound.step;
+    Stage stage{executor.prepare(step), std::move(bound.buffer_nodes), std::move(bound.scalars)};
+    for (const ScalarSource& source : stage.scalars) {
+      if (source.kind == ScalarSource::Kind::fault) ++stage.check_count;
+    }
+    for (const Store& store : step.stores) {
+      Output& output = stage.outputs.emplace_back(Output{store.buffer});
+      std::vector<bool> needed = step.cone(Step::sources(store));
+      for (std::size_t v = 0; v < needed.size(); ++v) {
+        const Value& value = step.values[v];
+        if (needed[v] && value.kind == Value::Kind::check) output.checks.push_back(value.slot);
+        if (needed[v] && value.kind == Value::Kind::load) output.inputs.push_back(value.slot);
+      }
+    }
+    stages_.push_back(std::move(stage));
+  }
+}
+
+void Plan::run(const Snapshot& graph) const {
+  for (const Snapshot::Entry& entry : graph.entries()) entry.node->was_computed = true;
+  for (const Stage& stage : stages_) run(stage, graph);
+}
+
+void Plan::run(const Stage& stage, const Snapshot& graph) const {
+  Memory& memory = executor_.memory();
+  FaultTable& table = executor_.fault_table();
+  auto node_of = [&](int buffer) -> Node& { return graph.node(stage.buffer_nodes[buffer]); };
+
+  SmallVector<const Buffer*, 8> buffers;
+  for (int node : stage.buffer_nodes) buffers.push_back(&graph.node(node).buffer);
+  std::vector<Destination> destinations;
+  destinations.reserve(stage.outputs.size());
+  for (const Output& output : stage.outputs) {
+    buffers[output.buffer] = &destinations.emplace_back(node_of(output.buffer), memory).buffer();
+  }
+
+  const Buffer* faults =
+      stage.check_count > 0 ? &table.reserve(memory, stage.check_count) : nullptr;
+  SmallVector<Bits, 16> scalars;
+  for (const ScalarSource& source : stage.scalars) {
+    scalars.push_back(scalar_of(source, graph, table));
+  }
+  for (std::size_t i = 0; i < destinations.size(); ++i) {
+    Faults& inherited = destinations[i].faults;
+    for (int input : stage.outputs[i].inputs) inherited.merge(node_of(input).faults);
+    for (int check : stage.outputs[i].checks) inherited.merge(table.depending_on(scalars[check]));
+  }
+
+  stage.prepared->run({{buffers.data(), buffers.size()}, {scalars.data(), scalars.size()}, faults});
+  for (Destination& destination : destinations) {
+    destination.node->settle(std::move(destination.buffer()), std::move(destination.faults));
+  }
+}
+
+}  // namespace plait::plan

@@ -1,0 +1,43 @@
+// Prepared steps that can be run for any snapshot with the same key.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plan/draft.h"
+#include "plan/executor.h"
+#include "plan/snapshot.h"
+
+namespace plait::plan {
+
+class Plan {
+ public:
+  Plan(const Snapshot& graph, Executor& executor);
+
+  /// Each step's results are settled as soon as it is queued. That frees every intermediate after
+  /// its last use, and leaves a sound graph if a later step throws. The snapshot is spent.
+  void run(const Snapshot& graph) const;
+
+ private:
+  // An array that a step writes, and what its faults can come from.
+  struct Output {
+    int buffer;
+    SmallVector<int> inputs;  // Buffer slots.
+    SmallVector<int> checks;  // Scalar slots.
+  };
+
+  struct Stage {
+    std::unique_ptr<PreparedStep> prepared;
+    std::vector<int> buffer_nodes;
+    std::vector<ScalarSource> scalars;
+    std::vector<Output> outputs;
+    std::size_t check_count = 0;
+  };
+
+  void run(const Stage& stage, const Snapshot& graph) const;
+
+  Executor& executor_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace plait::plan

@@ -1,0 +1,138 @@
+// Walks pending work without recursion, and keys it.
+#include "plan/snapshot.h"
+
+#include "plan/step.h"
+
+namespace plait::plan {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+
+constexpr std::size_t kTypicalNodes = 16;
+
+void add_attributes(KeyWriter& key, const Node& node) {
+  switch (node.kind) {
+    case Kind::map:
+      key.add(node.op, node.function != nullptr);
+      if (node.function) key.add(node.function->digest.low, node.function->digest.high);
+      break;
+    case Kind::reduce: {
+      const ir::Reducer& reducer = *node.reducer;
+      key.add(reducer.combine.digest.low, reducer.combine.digest.high, reducer.merge.has_value(),
+              node.reduced_axes, node.result, node.serial);
+      key.add_list(reducer.identity);
+      for (std::size_t i = 0; i < node.input_count(); ++i) {
+        key.add(is_seed(node, node.input(i)) ? node.input(i).bits : ~Bits{0});
+      }
+      break;
+    }
+    case Kind::view:
+    case Kind::gather:
+    case Kind::scatter:
+      key.add_list(node.strides);
+      key.add(has_runtime_offset(node) ? node.offset % Address::kSlotAlignment : node.offset,
+              node.update);
+      for (const graph::IndexAxis& index : node.indexed) {
+        key.add(index.extent, index.stride, index.bounds, index.from_end, index.axis,
+                reinterpret_cast<std::uintptr_t>(index.function));
+      }
+      break;
+    default: break;
+  }
+}
+
+}  // namespace
+
+bool has_runtime_offset(const Node& node) {
+  return node.kind == Kind::scatter || node.input(0).kind == Kind::stored;
+}
+
+bool is_seed(const Node& reader, const Node& input) {
+  return reader.input_count() > 1 && input.kind == Kind::constant &&
+         (input.bits == 0 || input.bits == bits_from_integer(input.dtype, 1));
+}
+
+Snapshot::Snapshot(std::span<Node* const> roots) {
+  auto clear_marks = [&] {
+    for (Entry& entry : entries_) entry.node->mark = -1;
+  };
+  try {
+    collect(roots);
+  } catch (...) {
+    clear_marks();
+    throw;
+  }
+  clear_marks();
+  find_references();
+}
+
+void Snapshot::collect(std::span<Node* const> roots) {
+  struct Visit {
+    Node* node;
+    std::size_t next_input;
+  };
+  SmallVector<Visit, kTypicalNodes> stack;
+  entries_.reserve(kTypicalNodes);
+  for (Node* root : roots) {
+    if (root->mark < 0) stack.push_back({root, 0});
+    while (!stack.empty()) {
+      Node& node = *stack.back().node;
+      if (stack.back().next_input < node.input_count()) {
+        Node& input = node.input(stack.back().next_input++);
+        if (input.mark < 0) stack.push_back({&input, 0});
+        continue;
+      }
+      stack.pop_back();
+      Entry entry{&node};
+      for (std::size_t i = 0; i < node.input_count(); ++i) {
+        entry.inputs.push_back(node.input(i).mark);
+      }
+      entries_.push_back(entry);
+      node.mark = size() - 1;
+      node.update_estimates();
+    }
+    entries_[root->mark].root = true;
+  }
+}
+
+void Snapshot::find_references() {
+  SmallVector<std::uint32_t, kTypicalNodes> uses(entries_.size(), 0);
+  for (int i = size(); i-- > 0;) {
+    Entry& entry = entries_[i];
+    const Node& node = *entry.node;
+    entry.external = node.handle_count() > 0 || node.use_count() > uses[i];
+    entry.named = entry.named || entry.external;
+    for (int input : entry.inputs) ++uses[input];
+    if (node.kind == Kind::view && entry.named) entries_[entry.inputs[0]].named = true;
+  }
+  SmallVector<bool, kTypicalNodes> repeats(entries_.size(), false);
+  for (int i = 0; i < size(); ++i) {
+    Entry& entry = entries_[i];
+    Kind kind = entry.node->kind;
+    if (entry.inputs.empty() || kind == Kind::scatter) continue;
+    for (int input : entry.inputs) repeats[i] = repeats[i] || repeats[input];
+    if (kind == Kind::view) continue;
+    entry.carried = entry.named && repeats[i];
+    entry.reused = entry.named && entry.node->was_computed;
+    repeats[i] = !entry.named && (repeats[i] || entry.node->was_computed);
+  }
+}
+
+Digest Snapshot::key() const {
+  static auto* const kWriter = new KeyWriter;  // Reused under the engine lock.
+  KeyWriter& key = *kWriter;
+  key.clear();
+  for (const Entry& entry : entries_) {
+    const Node& node = *entry.node;
+    bool external = entry.external && !entry.inputs.empty();
+    key.add(node.kind, node.dtype,
+            entry.root | external << 1 | entry.carried << 2 | entry.reused << 3);
+    key.add_list(node.shape);
+    key.add_list(entry.inputs);
+    add_attributes(key, node);
+  }
+  return key.digest();
+}
+
+}  // namespace plait::plan
