@@ -1,0 +1,123 @@
+// Estimates a tile program's time, to choose among tilings and to size tasks.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+
+#include "backends/cpu/code.h"
+
+namespace plait::cpu {
+namespace {
+
+// In cycles. They need only be right enough to rank tilings, and they are the same on every
+// machine, because the tiling decides the order in which floats add.
+constexpr double kDispatch = 16;         // Starting an instruction.
+constexpr double kStartMove = 40;        // Setting up a strided move.
+constexpr double kStartRun = 8;          // Each run of elements within one.
+constexpr double kScalarMove = 1;        // One element that is not next to the one before.
+constexpr double kCacheLineMiss = 5;     // Each cache line of a buffer, with prefetching.
+constexpr double kFinishFold = 60;       // Besides its combiners.
+constexpr double kUncachedFactor = 1.5;  // When the registers outgrow the first-level cache.
+constexpr double kVectorBytes = 32;
+constexpr double kCacheLineBytes = 64;
+
+class Estimate {
+ public:
+  explicit Estimate(const Code& code)
+      : code_(code),
+        per_byte_((code.scratch_bytes > kCachedBytes ? kUncachedFactor : 1) / kVectorBytes) {}
+
+  double of_nest(const Nest& nest) const {
+    double total = of_block(nest.head);
+    double trips = 1;
+    for (int loop : nest.loops) {
+      trips *= static_cast<double>(code_.loops[loop].trips());
+      total += trips * of_block(code_.loops[loop].body);
+    }
+    return total;
+  }
+
+ private:
+  double lanes(Dims dims) const { return static_cast<double>(round_up(code_.lanes(dims), kBlock)); }
+
+  double of_block(int block, double combiner_lanes = 0) const {
+    double total = 0;
+    for (const Instruction& instruction : code_.blocks[block]) {
+      total += kDispatch + of_instruction(instruction, combiner_lanes);
+    }
+    return total;
+  }
+
+  double of_instruction(const Instruction& instruction, double combiner_lanes) const {
+    double count = instruction.dims == kCombinerDims ? combiner_lanes : lanes(instruction.dims);
+    double touch = count * instruction.width * per_byte_;
+    int item = instruction.item;
+    switch (instruction.opcode) {
+      case Opcode::apply:
+        return touch * std::max(1, ir::info(instruction.op).cost) +
+               (instruction.access == kNone ? 0 : of_access(instruction));
+      case Opcode::expand: return touch + of_runs(instruction.dims);
+      case Opcode::load:
+      case Opcode::store: return of_access(instruction);
+      case Opcode::when:
+      case Opcode::repeat: return of_block(item, combiner_lanes);
+      case Opcode::loop:
+        return static_cast<double>(code_.loops[item].trips()) * of_block(code_.loops[item].body);
+      case Opcode::pass: return of_pass(code_.passes[item]);
+      case Opcode::accumulate: return of_accumulate(code_.folds[item]);
+      default: return touch;
+    }
+  }
+
+  // Broadcasting goes by vectors along the last dimension, unless that is short.
+  double of_runs(Dims dims) const {
+    auto run = static_cast<double>(code_.tiling[std::bit_width(dims) - 1].count);
+    return kStartMove + lanes(dims) * std::min(kScalarMove, kStartRun / run);
+  }
+
+  double of_access(const Instruction& instruction) const {
+    if (instruction.dims == 0) return 0;
+    const Access& access = code_.accesses[instruction.access];
+    double count = static_cast<double>(code_.lanes(instruction.dims));
+    if (access.dense) return count * instruction.width / kCacheLineBytes * kCacheLineMiss;
+    double nearest = kCacheLineBytes;  // The bytes between the closest elements.
+    for (std::int64_t stride : access.strides) {
+      if (stride == 0) continue;
+      nearest = std::min(nearest, static_cast<double>(std::abs(stride)) * instruction.width);
+    }
+    std::int64_t last = access.strides[std::bit_width(instruction.dims) - 1];
+    double moves = last == 1 ? of_runs(instruction.dims) : kStartMove + count * kScalarMove;
+    return moves + count * nearest / kCacheLineBytes * kCacheLineMiss;
+  }
+
+  // Halving the lanes down to those of the rows.
+  double of_lane_fold(const Fold& fold) const {
+    if (fold.line_dims == 0) return 0;
+    double levels = std::ceil(std::log2(static_cast<double>(code_.lanes(fold.line_dims))));
+    return levels * of_block(fold.any_order.block, kBlock) +
+           of_block(fold.any_order.block, lanes(fold.line_dims | fold.row_dims));
+  }
+
+  double of_accumulate(const Fold& fold) const {
+    if (fold.method == Fold::Method::ordered) return 2 * of_lane_fold(fold);
+    return of_block(fold.in_order.block, lanes(fold.line_dims | fold.row_dims));
+  }
+
+  double of_pass(const Pass& pass) const {
+    double total = of_nest(pass.nest);
+    for (int index : pass.folds) {
+      const Fold& fold = code_.folds[index];
+      total += kFinishFold + (fold.method == Fold::Method::lanewise ? of_lane_fold(fold) : 0);
+    }
+    return total;
+  }
+
+  const Code& code_;
+  double per_byte_;
+};
+
+}  // namespace
+
+double estimate_cycles(const Code& code) { return Estimate(code).of_nest(code.rows); }
+
+}  // namespace plait::cpu

@@ -1,0 +1,116 @@
+// Inlines scalar functions into a tile program. Branches and loops run under masks of lanes.
+#include <stdexcept>
+
+#include "backends/cpu/emitter.h"
+#include "core/fail.h"
+
+namespace plait::cpu {
+namespace {
+
+using ir::Kind;
+using ir::Op;
+
+class Inliner {
+ public:
+  Inliner(Emitter& emitter, const ir::Program& function, const LanesList& arguments)
+      : emitter_(emitter), function_(function), arguments_(arguments) {
+    Region whole;
+    for (const Lanes& argument : arguments) {
+      dims_ |= argument.dims;
+      whole.block = emitter.inner(whole.block, argument.block);
+    }
+    whole.block = emitter.inner(whole.block, emitter.layout_block(dims_));
+    regions_.push_back(whole);
+  }
+
+  LanesList run() {
+    for (const ir::Instruction& instruction : function_.code)
+      values_.push_back(translate(instruction));
+    LanesList results;
+    for (ir::Id result : function_.results) results.push_back(values_[result]);
+    return results;
+  }
+
+ private:
+  // An open block of the function.
+  struct Region {
+    int block = Emitter::kRoot;
+    Lanes mask;       // A variable: the lanes that are still running it. None means all.
+    Lanes condition;  // Of an `if_`.
+    bool is_loop = false;
+  };
+
+  int block() const { return regions_.back().block; }
+
+  Lanes translate(const ir::Instruction& instruction) {
+    LanesList operands;
+    for (ir::Id id : instruction.operands) {
+      operands.push_back(regions_.size() > 1 ? values_[id].within(block()) : values_[id]);
+    }
+    switch (instruction.kind) {
+      case Kind::constant: return emitter_.constant(instruction.dtype, instruction.immediate);
+      case Kind::parameter: return arguments_[instruction.immediate];
+      case Kind::compute: return emitter_.apply(instruction.op, instruction.dtype, operands);
+      case Kind::variable:
+      case Kind::get: return emitter_.variable(operands[0], dims_, block());
+      case Kind::set: set(operands[0], operands[1]); break;
+      case Kind::if_: open(operands[0], false); break;
+      case Kind::else_: open(emitter_.apply(Op::bit_not, {close().condition}), false); break;
+      case Kind::loop: open(emitter_.constant(bool_, 1), true); break;
+      case Kind::break_: leave_loop(); break;
+      case Kind::end: close(); break;
+      default: fail<std::logic_error>("cpu: {} is not a scalar function", function_.name);
+    }
+    return {};
+  }
+
+  void set(Lanes variable, Lanes value) {
+    Lanes mask = regions_.back().mask;
+    value = mask.reg == kNone ? emitter_.variable(value, dims_, block())
+                              : emitter_.apply(Op::select, {mask, value, variable});
+    emitter_.assign({variable}, {value}, block());
+  }
+
+  void open(Lanes condition, bool is_loop) {
+    Lanes outer = regions_.back().mask;
+    Lanes mask = outer.reg == kNone ? emitter_.variable(condition, dims_, block())
+                                    : emitter_.apply(Op::bit_and, {outer, condition});
+    int body = emitter_.open_block(block());
+    regions_.push_back({body, mask.within(body), condition, is_loop});
+  }
+
+  Region close() {
+    Region region = regions_.back();
+    regions_.pop_back();
+    emitter_.append(block(), {.opcode = region.is_loop ? Opcode::repeat : Opcode::when,
+                              .dims = dims_,
+                              .in = {region.mask.reg, kNone, kNone},
+                              .item = region.block});
+    return region;
+  }
+
+  // The running lanes drop out of every region up to the innermost loop.
+  void leave_loop() {
+    Lanes staying = emitter_.apply(Op::bit_not, {regions_.back().mask});
+    for (auto region = regions_.rbegin();; ++region) {
+      emitter_.assign({region->mask}, {emitter_.apply(Op::bit_and, {region->mask, staying})},
+                      block());
+      if (region->is_loop) break;
+    }
+  }
+
+  Emitter& emitter_;
+  const ir::Program& function_;
+  const LanesList& arguments_;
+  Dims dims_ = 0;
+  std::vector<Lanes> values_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace
+
+LanesList Emitter::call(const ir::Program& function, const LanesList& arguments) {
+  return Inliner(*this, function, arguments).run();
+}
+
+}  // namespace plait::cpu

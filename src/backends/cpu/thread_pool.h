@@ -1,0 +1,39 @@
+// The threads that share a large step's tasks.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace plait::cpu {
+
+/// PLAIT_NUM_THREADS, or else the number of processors that this thread may run on. Throws
+/// ValueError if the variable is not a sensible count.
+int default_thread_count();
+
+/// Workers start when first needed, and sleep between jobs. One thread at a time may use a pool.
+class ThreadPool {
+ public:
+  /// Takes a task's index, and that of its thread, which is below `size()`. It must not throw.
+  using Task = std::function<void(std::int64_t task, int thread)>;
+
+  /// `size` counts the calling thread.
+  explicit ThreadPool(int size);
+  ~ThreadPool();
+
+  int size() const { return size_; }
+
+  /// Returns when all `count` tasks are done. The caller takes tasks too and waits only for those
+  /// that a worker has begun, so the job ends even if no worker ever wakes.
+  void run(std::int64_t count, const Task& task);
+
+ private:
+  class Crew;
+
+  void forget_inherited_crew();
+
+  int size_;
+  std::unique_ptr<Crew> crew_;
+};
+
+}  // namespace plait::cpu

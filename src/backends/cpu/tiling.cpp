@@ -1,0 +1,110 @@
+// Proposes tiles along the rows, along the line, and across both.
+#include "backends/cpu/tiling.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace plait::cpu {
+namespace {
+
+using plan::AxisList;
+
+// The height of a tile that serves operands of opposite layouts: two cache lines of float32.
+constexpr std::int64_t kTransposedCount = 32;
+// Inner axes up to this long are also tried as loops, with the lanes along the axes outside them.
+constexpr std::int64_t kShortAxis = 64;
+// A line this long still fits in the second-level cache, where passes can share its values.
+constexpr std::int64_t kWholeLine = 8192;
+
+class Proposals {
+ public:
+  Proposals(const plan::Step& step, std::int64_t lanes) : step_(step), lanes_(lanes) {}
+
+  std::vector<Tiling> make() {
+    add(innermost(step_.rows, lanes_));
+    // Colliding stores must happen in the order of the rows.
+    auto collides = [](const plan::Store& store) { return !store.address.terms.empty(); };
+    if (std::any_of(step_.stores.begin(), step_.stores.end(), collides)) return tilings_;
+    add_without_short_axes(step_.rows);
+    for (const plan::Value& value : step_.values) {
+      if (value.kind == plan::Value::Kind::load) add_for_layout(value.address);
+    }
+    for (const plan::Store& store : step_.stores) add_for_layout(store.address);
+    if (!step_.line.empty()) add_along_line();
+    return tilings_;
+  }
+
+ private:
+  void add(const Tiling& tiling) {
+    if (std::find(tilings_.begin(), tilings_.end(), tiling) == tilings_.end()) {
+      tilings_.push_back(tiling);
+    }
+  }
+
+  // The last axes of `axes`. Cuts are powers of two, so that sums of equal elements are exact.
+  Tiling innermost(const AxisList& axes, std::int64_t lanes, std::size_t dims = kMaxDims) const {
+    Tiling tiling;
+    for (std::size_t i = axes.size(); i-- > 0 && lanes > 1 && tiling.size() < dims;) {
+      std::int64_t extent = step_.extents[axes[i]];
+      bool whole = extent <= lanes + lanes / 4;  // Rather than leave a sliver.
+      auto cut = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(lanes)));
+      tiling.push_back({axes[i], whole ? extent : cut});
+      lanes = whole ? lanes / extent : 0;
+    }
+    std::reverse(tiling.begin(), tiling.end());
+    return tiling;
+  }
+
+  void add_without_short_axes(AxisList axes) {
+    std::int64_t skipped = 1;
+    while (axes.size() > 1 && step_.extents[axes.back()] <= kShortAxis / skipped) {
+      skipped *= step_.extents[axes.back()];
+      axes.pop_back();
+      add(innermost(axes, lanes_));
+    }
+  }
+
+  // For an operand that is contiguous along another axis than the last of the rows.
+  void add_for_layout(const plan::Address& address) {
+    int nearest = plan::kNone;
+    for (int axis : step_.rows) {
+      std::int64_t stride = std::abs(address.strides[axis]);
+      if (stride == 0) continue;
+      if (nearest == plan::kNone || stride < std::abs(address.strides[nearest])) nearest = axis;
+    }
+    if (nearest == plan::kNone || nearest == step_.rows.back()) return;
+    add(innermost({nearest}, lanes_));
+    if (address.strides[step_.rows.back()] == 0) return;
+    Tiling tiling = innermost({nearest}, kTransposedCount);
+    tiling.push_back(innermost({step_.rows.back()}, lanes_ / tiling[0].count)[0]);
+    add(tiling);
+  }
+
+  void add_along_line() {
+    add(innermost(step_.line, lanes_));
+    if (step_.count(plan::set_of(step_.line)) <= kWholeLine) add(innermost(step_.line, kWholeLine));
+    auto commutes = [](const plan::Reduction& r) { return r.serial || r.reducer->merge; };
+    if (std::all_of(step_.reductions.begin(), step_.reductions.end(), commutes)) {
+      add_without_short_axes(step_.line);
+    }
+    // Few columns of a tall array: several steps down the line at once.
+    if (step_.rows.empty() || step_.extents[step_.rows.back()] > lanes_ / 2) return;
+    Dim columns{step_.rows.back(), step_.extents[step_.rows.back()]};
+    Tiling tiling = innermost(step_.line, lanes_ / columns.count, kMaxDims - 1);
+    tiling.push_back(columns);
+    add(tiling);
+  }
+
+  const plan::Step& step_;
+  std::int64_t lanes_;
+  std::vector<Tiling> tilings_;
+};
+
+}  // namespace
+
+std::vector<Tiling> candidate_tilings(const plan::Step& step, std::int64_t lanes) {
+  return Proposals(step, lanes).make();
+}
+
+}  // namespace plait::cpu
