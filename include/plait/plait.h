@@ -11,6 +11,7 @@
 #include "plait/errors.h"
 #include "plait/index.h"
 #include "plait/indexing.h"
+#include "plait/io.h"
 #include "plait/manipulation.h"
 #include "plait/operand.h"
 #include "plait/reduction.h"

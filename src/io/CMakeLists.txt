@@ -1,0 +1,1 @@
+target_sources(plait PRIVATE file.cpp npy.cpp npy_header.cpp)

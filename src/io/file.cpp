@@ -1,0 +1,119 @@
+// Exact reads and atomic writes, on POSIX calls.
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include "core/fail.h"
+
+namespace plait::io {
+namespace {
+
+constexpr int kMaxLinks = 40;  // As many as Linux follows.
+
+[[noreturn]] void fail_to(const char* action, int error = errno) {
+  fail<FileError>("cannot {}: {}", action, std::generic_category().message(error));
+}
+
+void require_regular(const struct stat& status) {
+  if (S_ISDIR(status.st_mode)) fail<FileError>("it is a directory");
+  if (!S_ISREG(status.st_mode)) fail<FileError>("it is not a regular file");
+}
+
+/// The system would stop reading at the zero, and so name another file.
+const std::string& checked(const std::string& path) {
+  if (path.find('\0') != std::string::npos) fail<FileError>("the path contains a zero byte");
+  return path;
+}
+
+/// Up to and including the last slash.
+std::string directory_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+/// Where a chain of symbolic links ends, whether or not a file is there yet.
+std::string follow_links(std::string path) {
+  for (int i = 0; i < kMaxLinks; ++i) {
+    char link[PATH_MAX];
+    const ssize_t length = ::readlink(path.c_str(), link, sizeof link);
+    if (length <= 0) return path;
+    path = link[0] == '/' ? "" : directory_of(path);
+    path.append(link, length);
+  }
+  fail_to("write it", ELOOP);
+}
+
+}  // namespace
+
+bool Descriptor::open(const std::string& path, int flags) {
+  number_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  return number_ >= 0;
+}
+
+bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0; }
+
+InputFile::InputFile(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  if (!file_.open(checked(path), O_RDONLY | O_NONBLOCK)) fail_to("open it");
+  struct stat status {};
+  if (::fstat(file_.get(), &status) != 0) fail_to("open it");
+  require_regular(status);
+  bytes_left_ = status.st_size;
+}
+
+void InputFile::read(void* to, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = ::read(file_.get(), static_cast<char*>(to) + done, bytes - done);
+    if (count == 0) fail<FileError>("it shrank while it was being read");
+    if (count < 0 && errno != EINTR) fail_to("read it");
+    if (count > 0) done += count;
+  }
+  bytes_left_ -= bytes;
+}
+
+ReplacementFile::ReplacementFile(const std::string& path) : target_(follow_links(checked(path))) {
+  struct stat old {};
+  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  if (exists) {
+    require_regular(old);
+    // A rename would get round the old file's write protection.
+    if (::faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) fail_to("write it");
+  }
+
+  // Beside the target, because a rename is atomic only within one file system.
+  static std::atomic<unsigned> serial = 0;
+  while (true) {
+    temporary_ = fmt::format("{}.plait-{}-{}.tmp", directory_of(target_), ::getpid(), serial++);
+    if (file_.open(temporary_, O_WRONLY | O_CREAT | O_EXCL)) break;
+    if (errno != EEXIST) fail_to("create a file in its directory");
+  }
+  // This fails on file systems that have no permissions, where there are none to keep.
+  if (exists) ::fchmod(file_.get(), old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+}
+
+ReplacementFile::~ReplacementFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void ReplacementFile::write(const void* from, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = ::write(file_.get(), static_cast<const char*>(from) + done, bytes - done);
+    if (count < 0 && errno != EINTR) fail_to("write it");
+    if (count > 0) done += count;
+  }
+}
+
+void ReplacementFile::commit() {
+  // The data must be on the disk before the name is, or a crash could leave neither version.
+  if (::fsync(file_.get()) != 0 || !file_.close()) fail_to("write it");
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to("write it");
+  temporary_.clear();
+}
+
+}  // namespace plait::io
