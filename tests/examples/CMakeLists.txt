@@ -1,0 +1,6 @@
+if(PLAIT_BUILD_EXAMPLES)
+  foreach(device cpu webgpu cuda)
+    plait_add_test(quantize.${device} ${${device}_need} COMMAND ${Python3_EXECUTABLE}
+      ${CMAKE_CURRENT_SOURCE_DIR}/check_quantize.py $<TARGET_FILE:quantize> --device ${device})
+  endforeach()
+endif()
