@@ -1,4 +1,3 @@
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(hwy CONFIG REQUIRED)
 find_package(SLEEF MODULE REQUIRED)
 target_link_libraries(plait PRIVATE hwy::hwy SLEEF::SLEEF)

@@ -1,7 +1,7 @@
 // Loops for the transcendental functions, by SLEEF.
 #include <cmath>
 #include <cstring>
-#include <limits>
+#include <type_traits>
 
 #include "backends/cpu/loops/targets.h"
 
@@ -39,28 +39,28 @@
 #endif
 
 // Each function, its bound in tenths of an ULP, and the arguments that SLEEF is right for.
-#define PLAIT_UNARY_MATHS(X) \
-  X(exp, u10, Everywhere)    \
-  X(expm1, u10, Everywhere)  \
-  X(log, u35, Everywhere)    \
-  X(log1p, u10, BelowRoot)   \
-  X(log2, u35, Everywhere)   \
-  X(log10, u10, Everywhere)  \
-  X(sin, u35, Everywhere)    \
-  X(cos, u35, Everywhere)    \
-  X(tan, u35, Everywhere)    \
-  X(asin, u35, Everywhere)   \
-  X(acos, u35, Everywhere)   \
-  X(atan, u35, Everywhere)   \
-  X(sinh, u35, BelowLog)     \
-  X(cosh, u35, BelowLog)     \
-  X(tanh, u35, Everywhere)   \
-  X(asinh, u10, BelowRoot)   \
-  X(acosh, u10, BelowRoot)   \
-  X(atanh, u10, Everywhere)  \
+#define PLAIT_UNARY_MATHS(X)   \
+  X(exp, u10, NotOverflowed)   \
+  X(expm1, u10, NotOverflowed) \
+  X(log, u35, Everywhere)      \
+  X(log1p, u10, BelowRoot)     \
+  X(log2, u35, Everywhere)     \
+  X(log10, u10, Everywhere)    \
+  X(sin, u35, Everywhere)      \
+  X(cos, u35, Everywhere)      \
+  X(tan, u35, Everywhere)      \
+  X(asin, u35, Everywhere)     \
+  X(acos, u35, Everywhere)     \
+  X(atan, u35, Everywhere)     \
+  X(sinh, u35, BelowLog)       \
+  X(cosh, u35, BelowLog)       \
+  X(tanh, u35, Everywhere)     \
+  X(asinh, u10, BelowRoot)     \
+  X(acosh, u10, BelowRoot)     \
+  X(atanh, u10, Everywhere)    \
   X(erf, u10, Everywhere)
 #define PLAIT_BINARY_MATHS(X) \
-  X(pow, u10, Everywhere)     \
+  X(pow, u10, NotOverflowed)  \
   X(atan2, u35, Moderate)     \
   X(fmod, , Moderate)
 
@@ -91,14 +91,17 @@ constexpr T by_width(double narrow, double wide) {
   return static_cast<T>(sizeof(T) == 4 ? narrow : wide);
 }
 
-struct Everywhere {
-  static HWY_INLINE bool excludes(auto /*x*/) { return false; }
+struct Everywhere {};
+
+// SLEEF overflows a little too early. It takes the result to tell where.
+struct NotOverflowed {
+  static HWY_INLINE bool excludes(auto result, auto... /*x*/) { return std::isinf(result); }
 };
 
-// Where exp(x) is finite.
+// Where exp(|x|) is finite.
 struct BelowLog {
   template <class T>
-  static HWY_INLINE bool excludes(T x) {
+  static HWY_INLINE bool excludes(T /*result*/, T x) {
     return std::fabs(x) > by_width<T>(88, 709);
   }
 };
@@ -106,16 +109,18 @@ struct BelowLog {
 // Where x * x is finite.
 struct BelowRoot {
   template <class T>
-  static HWY_INLINE bool excludes(T x) {
+  static HWY_INLINE bool excludes(T /*result*/, T x) {
     return std::fabs(x) > by_width<T>(1e18, 1e150);
   }
 };
 
-// Where the quotient of two arguments neither overflows nor underflows.
+// Where the quotient of the arguments neither overflows nor underflows.
 struct Moderate {
   template <class T>
-  static HWY_INLINE bool excludes(T x) {
-    return BelowRoot::excludes(x) | ((std::fabs(x) < by_width<T>(1e-18, 1e-150)) & (x != 0));
+  static HWY_INLINE bool excludes(T result, T x, T y) {
+    auto is_tiny = [](T z) { return (std::fabs(z) < by_width<T>(1e-18, 1e-150)) & (z != 0); };
+    return BelowRoot::excludes(result, x) | BelowRoot::excludes(result, y) | is_tiny(x) |
+           is_tiny(y);
   }
 };
 
@@ -126,20 +131,29 @@ HWY_INLINE V load(const void* lanes) {
   return vector;
 }
 
+template <auto Vector, class V, class T, class... In>
+HWY_INLINE void by_vectors(T* out, const In*... in) {
+  for (int i = 0; i < kBlock; i += sizeof(V) / sizeof(T)) {
+    V result = Vector(load<V>(in + i)...);
+    std::memcpy(out + i, &result, sizeof(V));
+  }
+}
+
 // The rare lanes outside SLEEF's domain go to the C library, one by one.
 template <class Domain, auto Vector, auto Scalar, class V, class T, class... In>
 HWY_INLINE void evaluate(T* out, const In*... in) {
-  hwy::MakeUnsigned<T> outside = 0;
-  for (int i = 0; i < kBlock; ++i) outside |= (Domain::excludes(in[i]) | ...);
-  T patched[kBlock];
-  T* results = outside != 0 ? patched : out;  // `out` may be an input.
-  for (int i = 0; i < kBlock; i += sizeof(V) / sizeof(T)) {
-    V result = Vector(load<V>(in + i)...);
-    std::memcpy(results + i, &result, sizeof(V));
-  }
-  if (outside == 0) return;
-  for (int i = 0; i < kBlock; ++i) {
-    out[i] = (Domain::excludes(in[i]) || ...) ? static_cast<T>(Scalar(in[i]...)) : patched[i];
+  if constexpr (std::is_same_v<Domain, Everywhere>) {
+    by_vectors<Vector, V>(out, in...);
+  } else {
+    T results[kBlock];  // `out` may be an input.
+    by_vectors<Vector, V>(results, in...);
+    hwy::MakeUnsigned<T> outside = 0;
+    for (int i = 0; i < kBlock; ++i) outside |= Domain::excludes(results[i], in[i]...);
+    for (int i = 0; outside != 0 && i < kBlock; ++i) {
+      if (Domain::excludes(results[i], in[i]...)) results[i] = static_cast<T>(Scalar(in[i]...));
+    }
+    PLAIT_INDEPENDENT
+    for (int i = 0; i < kBlock; ++i) out[i] = results[i];
   }
 }
 
