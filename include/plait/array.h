@@ -8,6 +8,7 @@
 #include <iosfwd>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "plait/detail/small_vector.h"
@@ -140,7 +141,7 @@ class Array {
   template <Element T>
   std::vector<T> to_vector() const {
     using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-    std::vector<Stored> values(static_cast<std::size_t>(size()));
+    std::vector<Stored> values(has_value() ? static_cast<std::size_t>(size()) : 0);
     read(dtype_of<T>, values.data());
     if constexpr (std::same_as<T, bool>) {
       return std::vector<T>(values.begin(), values.end());

@@ -57,12 +57,15 @@ inline graph::NodeRef ref_of(const char* function, const Array& x) {
   return graph::NodeRef(&node_of(function, x));
 }
 
-/// The array whose value is a node that was just made.
-inline Array admitted(graph::NodeRef node) {
+/// The array whose value is a node that has been admitted.
+inline Array wrap(graph::NodeRef node) {
   Array x;
-  Access::node(x) = plan::admit(std::move(node)).leak();
+  Access::node(x) = std::move(node).leak();
   return x;
 }
+
+/// The array whose value is a node that was just made.
+inline Array admitted(graph::NodeRef node) { return wrap(plan::admit(std::move(node))); }
 
 }  // namespace ops
 }  // namespace plait

@@ -1,0 +1,153 @@
+// The table of back ends, and the devices opened from it.
+#include "backends/registry.h"
+
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+#include "backends/cpu/cpu.h"
+#include "backends/cuda/cuda.h"
+#include "backends/webgpu/webgpu.h"
+#include "core/engine_lock.h"
+#include "core/environment.h"
+#include "core/fail.h"
+#include "kernels/gpu_executor.h"
+
+namespace plait::backends {
+namespace {
+
+struct Family {
+  std::string_view name;
+  int (*count)();
+  /// Null for the CPU, which is its own executor.
+  std::unique_ptr<kernels::Driver> (*open_driver)(int ordinal, const std::string& name);
+};
+
+// In order of preference.
+constexpr std::array kFamilies = {Family{"cuda", cuda::device_count, cuda::open_driver},
+                                  Family{"webgpu", webgpu::device_count, webgpu::open_driver},
+                                  Family{"cpu", [] { return 1; }, nullptr}};
+
+struct Registry {
+  std::vector<std::unique_ptr<Backend>> opened;
+  Backend* chosen = nullptr;
+};
+
+Registry& registry() {
+  static auto* const kRegistry = new Registry;  // Never destroyed: global arrays outlive statics.
+  return *kRegistry;
+}
+
+// Drivers unload in exit handlers of their own, which crash if work is still running.
+void finish_work_at_exit() {
+  pause_other_threads_for_exit();
+  EngineLock lock;
+  for (const auto& backend : registry().opened) {
+    try {
+      backend->memory().synchronize();
+    } catch (const std::exception&) {
+      continue;  // Nothing can use the results any more, and a throw here would abort.
+    }
+  }
+}
+
+std::string name_of(const Family& family, int ordinal) {
+  return ordinal == 0 ? std::string(family.name) : fmt::format("{}:{}", family.name, ordinal);
+}
+
+Backend& open(const Family& family, int ordinal) {
+  std::string name = name_of(family, ordinal);
+  auto& opened = registry().opened;
+  for (const auto& backend : opened) {
+    if (backend->info().name == name) return *backend;
+  }
+  int count = family.count();
+  if (ordinal >= count) {
+    fail<DeviceError>("{} is unavailable: the last {} device is {}:{}.", name, family.name,
+                      family.name, count - 1);
+  }
+  if (family.open_driver == nullptr) return *opened.emplace_back(cpu::open_executor());
+  opened.push_back(kernels::make_gpu_executor(family.open_driver(ordinal, name)));
+  // Handlers run in reverse, so this one must be registered after the driver's.
+  std::atexit(finish_work_at_exit);
+  return *opened.back();
+}
+
+Backend& open_named(std::string_view name, std::string_view source) {
+  std::size_t colon = name.find(':');
+  int ordinal = 0;
+  if (colon != std::string_view::npos) {
+    const char* end = name.data() + name.size();
+    auto parsed = std::from_chars(name.data() + colon + 1, end, ordinal);
+    if (parsed.ec != std::errc() || parsed.ptr != end) ordinal = -1;
+  }
+  for (const Family& family : kFamilies) {
+    if (ordinal >= 0 && family.name == name.substr(0, colon)) return open(family, ordinal);
+  }
+  fail<ValueError>(
+      "{}: \"{}\" is not a device name; use cpu, cuda or webgpu, or a numbered one such as cuda:1",
+      source, name);
+}
+
+Backend& best_backend() {
+  for (const Family& family : kFamilies) {
+    try {
+      Backend& backend = open(family, 0);
+      if (backend.info().is_gpu) return backend;
+    } catch (const DeviceError&) {
+      continue;  // Nobody asked for this one, and `survey` tells why it is missing.
+    }
+  }
+  return open(kFamilies.back(), 0);
+}
+
+}  // namespace
+
+Backend& open(std::string_view name) {
+  EngineLock lock;
+  return open_named(name, "device");
+}
+
+Backend& default_backend() {
+  EngineLock lock;
+  Backend*& chosen = registry().chosen;
+  if (chosen == nullptr) {
+    auto name = environment_text("PLAIT_DEVICE");
+    chosen = name ? &open_named(*name, "PLAIT_DEVICE") : &best_backend();
+  }
+  return *chosen;
+}
+
+void set_default_backend(Backend& backend) {
+  EngineLock lock;
+  registry().chosen = &backend;
+}
+
+std::vector<DeviceStatus> survey() {
+  EngineLock lock;
+  std::vector<DeviceStatus> found;
+  for (const Family& family : kFamilies) {
+    int count = 1;
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      DeviceStatus status{.name = name_of(family, ordinal)};
+      try {
+        count = family.count();
+        status.description = open(family, ordinal).info().description;
+        status.available = true;
+      } catch (const Error& error) {
+        status.reason = error.what();
+      }
+      found.push_back(status);
+    }
+  }
+  return found;
+}
+
+void synchronize_all() {
+  EngineLock lock;
+  for (const auto& backend : registry().opened) backend->memory().synchronize();
+}
+
+}  // namespace plait::backends

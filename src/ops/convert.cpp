@@ -1,0 +1,108 @@
+// Conversions between dtypes on the host.
+#include "ops/convert.h"
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string>
+
+#include "ops/access.h"
+
+namespace plait {
+namespace ops {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "an element is the first bytes of Bits");
+
+bool is_negative(Bits bits, DType dtype) {
+  return is_signed_integer(dtype) && integer_from_bits(dtype, bits) < 0;
+}
+
+// The least double above every value of an integer dtype, and the dtype's least value.
+double upper_limit(DType dtype) {
+  return std::ldexp(1.0, bit_width(dtype) - (is_signed_integer(dtype) ? 1 : 0));
+}
+double lower_limit(DType dtype) { return is_signed_integer(dtype) ? -upper_limit(dtype) : 0; }
+
+Bits convert_real(double value, DType to) {
+  if (to == bool_) return value != 0 ? 1 : 0;
+  if (is_floating(to)) return bits_from_real(to, value);
+  if (std::isnan(value)) return 0;
+  if (value >= upper_limit(to)) return highest_bits(to);
+  if (value <= lower_limit(to)) return lowest_bits(to);
+  return value < 0 ? bits_from_integer(to, static_cast<std::int64_t>(value))
+                   : static_cast<Bits>(value);
+}
+
+Bits convert_integer(Bits bits, DType from, DType to) {
+  std::int64_t value = integer_from_bits(from, bits);
+  if (!is_floating(to)) return bits_from_integer(to, value);
+  bool negative = is_negative(bits, from);
+  Bits magnitude = negative ? -static_cast<Bits>(value) : static_cast<Bits>(value);
+  // Going through a double must not round twice, so the bits that it would lose become one.
+  constexpr int kDigits = std::numeric_limits<double>::digits;
+  constexpr Bits kLost = (Bits{1} << (64 - kDigits)) - 1;
+  if (to != float64 && magnitude >> kDigits != 0 && (magnitude & kLost) != 0) {
+    magnitude = (magnitude & ~kLost) | (kLost + 1);
+  }
+  auto real = static_cast<double>(magnitude);
+  return bits_from_real(to, negative ? -real : real);
+}
+
+bool fits(Bits bits, DType from, DType to) {
+  if (from == float64) {
+    double whole = std::trunc(std::bit_cast<double>(bits));
+    return whole >= lower_limit(to) && whole < upper_limit(to);
+  }
+  if (!is_negative(bits, from)) return bits <= highest_bits(to);
+  return integer_from_bits(from, bits) >= integer_from_bits(to, lowest_bits(to));
+}
+
+std::string spell(Bits bits, DType dtype) {
+  if (dtype == float64) return fmt::format("{}", std::bit_cast<double>(bits));
+  return dtype == int64 ? std::to_string(integer_from_bits(dtype, bits)) : std::to_string(bits);
+}
+
+}  // namespace
+
+Bits convert(Bits bits, DType from, DType to) {
+  if (from == to) return bits;
+  return is_floating(from) ? convert_real(real_from_bits(from, bits), to)
+                           : convert_integer(bits, from, to);
+}
+
+Bits element_at(const void* elements, DType dtype, std::size_t i) {
+  Bits bits = 0;
+  std::memcpy(&bits, static_cast<const char*>(elements) + i * itemsize(dtype), itemsize(dtype));
+  return bits;
+}
+
+void convert(const void* source, DType from, void* destination, DType to, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    Bits bits = convert(element_at(source, from, i), from, to);
+    std::memcpy(static_cast<char*>(destination) + i * itemsize(to), &bits, itemsize(to));
+  }
+}
+
+Bits scalar_bits(const char* function, const Scalar& scalar, DType dtype) {
+  Bits bits = Access::bits(scalar);
+  DType from = Access::dtype(scalar);
+  if (is_integer(dtype) && !fits(bits, from, dtype)) {
+    fail<ValueError>("{}: the scalar {} does not fit {}", function, spell(bits, from), dtype);
+  }
+  return convert(bits, from, dtype);
+}
+
+}  // namespace ops
+
+std::uint16_t detail::round_to_half(DType dtype, double value) {
+  return static_cast<std::uint16_t>(bits_from_real(dtype, value));
+}
+
+float detail::widen_half(DType dtype, std::uint16_t bits) {
+  return static_cast<float>(real_from_bits(dtype, bits));
+}
+
+}  // namespace plait

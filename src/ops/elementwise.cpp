@@ -1,0 +1,306 @@
+// The element-wise functions: each chooses a dtype, and an operation or a formula.
+#include "plait/elementwise.h"
+
+#include <array>
+
+#include "graph/make.h"
+#include "ops/check.h"
+#include "ops/convert.h"
+#include "ops/formulas.h"
+#include "ops/operands.h"
+#include "ops/promote.h"
+
+namespace plait {
+namespace {
+
+using graph::NodeRef;
+using ir::Op;
+using ops::Access;
+using ops::Formula;
+using ops::Frame;
+using ops::promote;
+using ops::real_dtype;
+
+[[noreturn]] void refuse(const char* function, DType dtype) {
+  fail<TypeError>("{}: it is not defined for {}; convert with astype", function, dtype);
+}
+
+// The last operand has the dtype of all but a condition.
+NodeRef make(const char* function, Op op, std::span<const NodeRef> operands) {
+  DType dtype = operands.back()->dtype;
+  if (!ir::accepts(op, dtype)) refuse(function, dtype);
+  return graph::map(op, ir::result_dtype(op, dtype), operands);
+}
+
+NodeRef make(const char* function, Formula formula, std::span<const NodeRef> operands) {
+  DType dtype = operands.back()->dtype;
+  if (dtype == bool_) refuse(function, dtype);
+  return graph::call(ops::program_of(formula, dtype), operands);
+}
+
+// An `Op` or a `Formula` of operands converted to `dtype`. Their handles are dropped before the
+// node is admitted, so that the planner does not take them for arrays that the user still names.
+template <class Rule>
+Array unary(const char* function, Rule rule, DType dtype, const Array& x) {
+  NodeRef node = make(function, rule, std::array{ops::cast(ops::ref_of(function, x), dtype)});
+  return ops::admitted(std::move(node));
+}
+
+template <class Rule>
+Array binary(const char* function, Rule rule, DType dtype, const Operand& a, const Operand& b) {
+  Frame frame = Frame::of(function, {&a, &b});
+  NodeRef node = make(function, rule, std::array{frame.fit(a, dtype), frame.fit(b, dtype)});
+  return ops::admitted(std::move(node));
+}
+
+DType dtype_in(const char* function, const Array& x) { return ops::node_of(function, x).dtype; }
+
+template <class Rule>
+Array unary(const char* function, Rule rule, const Array& x) {
+  return unary(function, rule, dtype_in(function, x), x);
+}
+
+Array binary(const char* function, Op op, const Operand& a, const Operand& b) {
+  return binary(function, op, promote(function, a, b), a, b);
+}
+
+template <class Rule>
+Array real_unary(const char* function, Rule rule, const Array& x) {
+  return unary(function, rule, real_dtype(dtype_in(function, x)), x);
+}
+
+template <class Rule>
+Array real_binary(const char* function, Rule rule, const Operand& a, const Operand& b) {
+  return binary(function, rule, real_dtype(promote(function, a, b)), a, b);
+}
+
+// NumPy computes on bool as int8 where logic gives an operation no meaning.
+DType numeric(DType dtype) { return dtype == bool_ ? int8 : dtype; }
+
+template <class Rule>
+Array numeric_binary(const char* function, Rule rule, const Operand& a, const Operand& b) {
+  return binary(function, rule, numeric(promote(function, a, b)), a, b);
+}
+
+Array rounded(const char* function, Op op, const Array& x) {
+  return is_floating(dtype_in(function, x)) ? unary(function, op, x) : x;
+}
+
+// Whether two integer arrays promote to a float, as uint64 does with a signed dtype.
+bool lack_common_integer(const Operand& a, const Operand& b, DType promoted) {
+  auto is_integer_array = [](const Operand& x) {
+    return Access::array(x) != nullptr && is_integer(Access::array(x)->dtype());
+  };
+  return is_floating(promoted) && is_integer_array(a) && is_integer_array(b);
+}
+
+Array compare(const char* function, Op op, const Operand& a, const Operand& b) {
+  DType dtype = promote(function, a, b);
+  if (!lack_common_integer(a, b, dtype)) return binary(function, op, dtype, a, b);
+  // Both fit uint64, unless the signed one is negative and so the lesser.
+  Array as_unsigned = binary(function, op, uint64, a, b);
+  bool signed_first = is_signed_integer(Access::array(a)->dtype());
+  bool if_negative = op == Op::not_equal || (op != Op::equal && signed_first);
+  return where(less(signed_first ? a : b, 0), if_negative, as_unsigned);
+}
+
+Array bitwise(const char* function, Op op, const Operand& a, const Operand& b) {
+  DType dtype = promote(function, a, b);
+  if (lack_common_integer(a, b, dtype)) {
+    fail<TypeError>("{}: no integer dtype holds both {} and {}; convert with astype", function,
+                    Access::array(a)->dtype(), Access::array(b)->dtype());
+  }
+  return binary(function, op, ir::accepts(op, dtype) ? dtype : numeric(dtype), a, b);
+}
+
+// The value of a scalar operand, nearly enough to tell its sign or a small integer.
+std::optional<double> scalar_value(const Operand& operand) {
+  if (Access::array(operand) != nullptr) return std::nullopt;
+  const Scalar& scalar = Access::scalar(operand);
+  return real_from_bits(float64,
+                        ops::convert(Access::bits(scalar), Access::dtype(scalar), float64));
+}
+
+}  // namespace
+
+Array astype(const Array& x, DType dtype) {
+  NodeRef node = ops::ref_of("astype", x);
+  ops::check_supported("astype", node->device, dtype);
+  return ops::wrap(ops::cast(std::move(node), dtype));
+}
+
+Array add(const Operand& a, const Operand& b) {
+  DType dtype = promote("add", a, b);
+  return binary("add", dtype == bool_ ? Op::bit_or : Op::add, dtype, a, b);
+}
+
+Array subtract(const Operand& a, const Operand& b) {
+  return binary("subtract", Op::subtract, a, b);
+}
+
+Array multiply(const Operand& a, const Operand& b) {
+  DType dtype = promote("multiply", a, b);
+  return binary("multiply", dtype == bool_ ? Op::bit_and : Op::multiply, dtype, a, b);
+}
+
+Array divide(const Operand& a, const Operand& b) { return real_binary("divide", Op::divide, a, b); }
+
+Array floor_divide(const Operand& a, const Operand& b) {
+  return numeric_binary("floor_divide", Formula::floor_divide, a, b);
+}
+
+Array remainder(const Operand& a, const Operand& b) {
+  return numeric_binary("remainder", Formula::remainder, a, b);
+}
+
+Array pow(const Operand& base, const Operand& exponent) {
+  DType dtype = numeric(promote("pow", base, exponent));
+  std::optional<double> known = scalar_value(exponent);
+  if (known == 2.0 && Access::array(base) != nullptr)
+    return square(astype(*Access::array(base), dtype));
+  if (is_floating(dtype)) return binary("pow", Op::pow, dtype, base, exponent);
+  if (known && *known < 0) {
+    fail<ValueError>("pow: integers cannot be raised to the negative power {}; use a float",
+                     *known);
+  }
+  return binary("pow", Formula::integer_pow, dtype, base, exponent);
+}
+
+Array negative(const Array& x) { return unary("negative", Op::negative, x); }
+
+Array positive(const Array& x) {
+  if (dtype_in("positive", x) == bool_) refuse("positive", bool_);
+  return x;
+}
+
+Array abs(const Array& x) { return dtype_in("abs", x) == bool_ ? x : unary("abs", Op::abs, x); }
+
+Array sign(const Array& x) { return unary("sign", Formula::sign, x); }
+
+Array square(const Array& x) {
+  Array number = astype(x, numeric(dtype_in("square", x)));
+  return number * number;
+}
+
+Array reciprocal(const Array& x) { return real_binary("reciprocal", Op::divide, 1, x); }
+
+Array minimum(const Operand& a, const Operand& b) { return binary("minimum", Op::minimum, a, b); }
+Array maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::maximum, a, b); }
+
+Array clip(const Array& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
+  // One dtype for all three, so that neither bound is fitted to a narrower one than the result.
+  DType dtype =
+      result_type(promote("clip", x, min.value_or(x)), promote("clip", x, max.value_or(x)));
+  Array raised = min ? binary("clip", Op::maximum, dtype, x, *min) : x;
+  return max ? binary("clip", Op::minimum, dtype, raised, *max) : raised;
+}
+
+Array where(const Array& condition, const Operand& a, const Operand& b) {
+  Operand test = condition;
+  Frame frame = Frame::of("where", {&test, &a, &b});
+  DType dtype = promote("where", a, b);
+  NodeRef node = make("where", Op::select,
+                      std::array{frame.fit(test, bool_), frame.fit(a, dtype), frame.fit(b, dtype)});
+  return ops::admitted(std::move(node));
+}
+
+Array floor(const Array& x) { return rounded("floor", Op::floor, x); }
+Array ceil(const Array& x) { return rounded("ceil", Op::ceil, x); }
+Array trunc(const Array& x) { return rounded("trunc", Op::trunc, x); }
+Array round(const Array& x) { return rounded("round", Op::round, x); }
+
+Array sqrt(const Array& x) { return real_unary("sqrt", Op::sqrt, x); }
+Array exp(const Array& x) { return real_unary("exp", Op::exp, x); }
+Array expm1(const Array& x) { return real_unary("expm1", Op::expm1, x); }
+Array log(const Array& x) { return real_unary("log", Op::log, x); }
+Array log1p(const Array& x) { return real_unary("log1p", Op::log1p, x); }
+Array log2(const Array& x) { return real_unary("log2", Op::log2, x); }
+Array log10(const Array& x) { return real_unary("log10", Op::log10, x); }
+Array sin(const Array& x) { return real_unary("sin", Op::sin, x); }
+Array cos(const Array& x) { return real_unary("cos", Op::cos, x); }
+Array tan(const Array& x) { return real_unary("tan", Op::tan, x); }
+Array asin(const Array& x) { return real_unary("asin", Op::asin, x); }
+Array acos(const Array& x) { return real_unary("acos", Op::acos, x); }
+Array atan(const Array& x) { return real_unary("atan", Op::atan, x); }
+Array sinh(const Array& x) { return real_unary("sinh", Op::sinh, x); }
+Array cosh(const Array& x) { return real_unary("cosh", Op::cosh, x); }
+Array tanh(const Array& x) { return real_unary("tanh", Op::tanh, x); }
+Array asinh(const Array& x) { return real_unary("asinh", Op::asinh, x); }
+Array acosh(const Array& x) { return real_unary("acosh", Op::acosh, x); }
+Array atanh(const Array& x) { return real_unary("atanh", Op::atanh, x); }
+Array erf(const Array& x) { return real_unary("erf", Op::erf, x); }
+
+Array atan2(const Operand& y, const Operand& x) { return real_binary("atan2", Op::atan2, y, x); }
+
+Array hypot(const Operand& a, const Operand& b) {
+  return real_binary("hypot", Formula::hypot, a, b);
+}
+
+Array logaddexp(const Operand& a, const Operand& b) {
+  return real_binary("logaddexp", Formula::logaddexp, a, b);
+}
+
+Array copysign(const Operand& a, const Operand& b) {
+  return real_binary("copysign", Formula::copysign, a, b);
+}
+
+Array equal(const Operand& a, const Operand& b) { return compare("equal", Op::equal, a, b); }
+
+Array not_equal(const Operand& a, const Operand& b) {
+  return compare("not_equal", Op::not_equal, a, b);
+}
+
+Array less(const Operand& a, const Operand& b) { return compare("less", Op::less, a, b); }
+
+Array less_equal(const Operand& a, const Operand& b) {
+  return compare("less_equal", Op::less_equal, a, b);
+}
+
+Array greater(const Operand& a, const Operand& b) { return compare("greater", Op::less, b, a); }
+
+Array greater_equal(const Operand& a, const Operand& b) {
+  return compare("greater_equal", Op::less_equal, b, a);
+}
+
+Array isnan(const Array& x) { return real_unary("isnan", Op::is_nan, x); }
+Array isinf(const Array& x) { return real_unary("isinf", Formula::isinf, x); }
+Array isfinite(const Array& x) { return real_unary("isfinite", Formula::isfinite, x); }
+Array signbit(const Array& x) { return real_unary("signbit", Formula::signbit, x); }
+
+Array logical_and(const Operand& a, const Operand& b) {
+  return binary("logical_and", Op::bit_and, bool_, a, b);
+}
+
+Array logical_or(const Operand& a, const Operand& b) {
+  return binary("logical_or", Op::bit_or, bool_, a, b);
+}
+
+Array logical_xor(const Operand& a, const Operand& b) {
+  return binary("logical_xor", Op::bit_xor, bool_, a, b);
+}
+
+Array logical_not(const Array& x) { return unary("logical_not", Op::bit_not, bool_, x); }
+
+Array bitwise_and(const Operand& a, const Operand& b) {
+  return bitwise("bitwise_and", Op::bit_and, a, b);
+}
+
+Array bitwise_or(const Operand& a, const Operand& b) {
+  return bitwise("bitwise_or", Op::bit_or, a, b);
+}
+
+Array bitwise_xor(const Operand& a, const Operand& b) {
+  return bitwise("bitwise_xor", Op::bit_xor, a, b);
+}
+
+Array bitwise_invert(const Array& x) { return unary("bitwise_invert", Op::bit_not, x); }
+
+Array bitwise_left_shift(const Operand& x, const Operand& count) {
+  return bitwise("bitwise_left_shift", Op::shift_left, x, count);
+}
+
+Array bitwise_right_shift(const Operand& x, const Operand& count) {
+  return bitwise("bitwise_right_shift", Op::shift_right, x, count);
+}
+
+}  // namespace plait

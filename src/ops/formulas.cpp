@@ -1,0 +1,143 @@
+// The formulas of the composite element-wise functions.
+#include "ops/formulas.h"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "core/engine_lock.h"
+#include "ir/builder.h"
+#include "ops/promote.h"
+
+namespace plait::ops {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+Value constant_like(Value x, std::int64_t value) { return x.builder().integer(x.dtype(), value); }
+
+// Signs and special values are tested on the bits, which no shader compiler second-guesses.
+
+Value bits_of(Value x) { return bitcast(x, unsigned_like(x.dtype())); }
+Bits sign_mask(Value x) { return Bits{1} << (bit_width(x.dtype()) - 1); }
+Value magnitude_bits(Value x) { return bits_of(x) & (sign_mask(x) - 1); }
+
+Value sign_bit(Value x) { return bits_of(x) >= sign_mask(x); }
+Value is_infinite(Value x) { return magnitude_bits(x) == highest_bits(x.dtype()); }
+Value is_finite(Value x) { return magnitude_bits(x) < highest_bits(x.dtype()); }
+
+Value copy_sign(Value a, Value b) {
+  return bitcast(magnitude_bits(a) | (bits_of(b) & sign_mask(b)), a.dtype());
+}
+
+Value sign_of(Value x) {
+  Value positive = select(x > 0, 1, x);
+  return is_unsigned_integer(x.dtype()) ? positive : select(x < 0, -1, positive);
+}
+
+// Whether a division that truncated, leaving `rest`, went up rather than down.
+Value rounded_up(Value rest, Value divisor) { return (rest != 0) & ((rest < 0) != (divisor < 0)); }
+
+Value floored_remainder(Value a, Value b) {
+  Value rest = a % b;
+  if (is_unsigned_integer(a.dtype())) return rest;
+  Value floored = select(rounded_up(rest, b), rest + b, rest);
+  return is_floating(a.dtype()) ? copy_sign(floored, b) : floored;  // For the sign of a zero.
+}
+
+Value floored_quotient(Value a, Value b) {
+  Value ratio = a / b;
+  if (is_unsigned_integer(a.dtype())) return ratio;
+  Value rest = a % b;
+  if (is_integer(a.dtype())) return select(rounded_up(rest, b), ratio - 1, ratio);
+  // floor(a / b) would be one too high where the division rounds up to an integer.
+  Value truncated = apply(Op::round, {(a - rest) / b});
+  Value floored = copy_sign(select(rounded_up(rest, b), truncated - 1, truncated), ratio);
+  return select(is_finite(ratio) & is_finite(b), floored, ratio);
+}
+
+// By repeated squaring.
+Value integer_power(Value base, Value exponent) {
+  // With a negative exponent only 1 and -1 give more than a fraction, and its parity decides.
+  Value inverse = exponent < 0;
+  Value is_unit = abs(base) == 1;
+  ir::Variable rest(select(inverse, exponent & 1, exponent));
+  ir::Variable factor(base);
+  ir::Variable result(cast(is_unit | !inverse, base.dtype()));
+  base.builder().loop([&] {
+    base.builder().break_if(rest.get() == 0);
+    Value square = factor.get();
+    result.set(result.get() * select((rest.get() & 1) != 0, square, 1));
+    factor.set(square * square);
+    rest.set(rest.get() >> 1);
+  });
+  return result.get();
+}
+
+Value hypotenuse(Value a, Value b) {
+  // Scaling by a power of two is exact. These keep the larger square in the normal range.
+  bool wide = a.dtype() == float64;
+  double limit = std::ldexp(1.0, wide ? 400 : 50);
+  double scale = std::ldexp(1.0, wide ? 700 : 90);
+  Value larger = maximum(abs(a), abs(b));
+  auto factor = [&](double if_large) {
+    Value otherwise = select(larger < 1 / limit, 1 / if_large, constant_like(a, 1));
+    return select(larger > limit, if_large, otherwise);
+  };
+  Value x = a * factor(1 / scale);
+  Value y = b * factor(1 / scale);
+  Value length = apply(Op::sqrt, {x * x + y * y}) * factor(scale);
+  // An infinite side wins even over NaN.
+  return select(is_infinite(a), abs(a), select(is_infinite(b), abs(b), length));
+}
+
+Value log_add_exp(Value a, Value b) {
+  // Equal infinities have no difference.
+  Value excess = apply(Op::log1p, {apply(Op::exp, {-abs(a - b)})});
+  return maximum(a, b) + select(a == b, std::numbers::ln2, excess);
+}
+
+struct Recipe {
+  const char* name;
+  Value (*unary)(Value);
+  Value (*binary)(Value, Value);
+  bool on_bits = false;  // Takes halves as they are, where the others compute in float32.
+};
+
+// In the order of `Formula`.
+constexpr std::array kRecipes = {
+    Recipe{"sign", sign_of, nullptr},
+    Recipe{"floor_divide", nullptr, floored_quotient},
+    Recipe{"remainder", nullptr, floored_remainder},
+    Recipe{"integer_pow", nullptr, integer_power},
+    Recipe{"hypot", nullptr, hypotenuse},
+    Recipe{"logaddexp", nullptr, log_add_exp},
+    Recipe{"copysign", nullptr, copy_sign, true},
+    Recipe{"signbit", sign_bit, nullptr, true},
+    Recipe{"isinf", is_infinite, nullptr, true},
+    Recipe{"isfinite", is_finite, nullptr, true},
+};
+
+ir::Program record(const Recipe& recipe, DType dtype) {
+  ir::Builder builder(recipe.name);
+  DType working = recipe.on_bits ? dtype : widen_halves(dtype);
+  auto argument = [&] { return cast(builder.argument(dtype), working); };
+  Value first = argument();
+  Value result = recipe.unary != nullptr ? recipe.unary(first) : recipe.binary(first, argument());
+  return builder.finish({result.dtype() == working ? cast(result, dtype) : result});
+}
+
+}  // namespace
+
+std::shared_ptr<const ir::Program> program_of(Formula formula, DType dtype) {
+  using Row = std::array<std::shared_ptr<const ir::Program>, kDTypeCount>;
+  static auto* const kRecorded = new std::array<Row, kRecipes.size()>;  // Outlives other statics.
+  auto row = static_cast<std::size_t>(formula);
+  EngineLock lock;
+  auto& program = kRecorded->at(row).at(static_cast<std::size_t>(dtype));
+  if (!program) program = std::make_shared<ir::Program>(record(kRecipes.at(row), dtype));
+  return program;
+}
+
+}  // namespace plait::ops

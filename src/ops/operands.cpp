@@ -1,0 +1,96 @@
+// Broadcasting and conversion of operands.
+#include "ops/operands.h"
+
+#include "graph/make.h"
+#include "ops/check.h"
+#include "ops/convert.h"
+
+namespace plait::ops {
+
+using graph::Layout;
+using graph::NodeRef;
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  if (from.size() > to.size()) return false;
+  std::size_t added = to.size() - from.size();
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (from[axis] != 1 && from[axis] != to[added + axis]) return false;
+  }
+  return true;
+}
+
+Shape common_shape(const char* function, const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape shape = a.size() < b.size() ? b : a;
+  std::size_t added = shape.size() - shorter.size();
+  for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
+    if (shape[added + axis] == 1) shape[added + axis] = shorter[axis];
+  }
+  if (!broadcasts_to(shorter, shape)) {
+    fail<ValueError>("{}: shapes {} and {} cannot be broadcast together", function, a, b);
+  }
+  check_shape(function, shape);
+  return shape;
+}
+
+NodeRef view(const NodeRef& source, const Layout& layout) {
+  return plan::admit(graph::view(source, layout));
+}
+
+NodeRef reshaped(const NodeRef& source, const Shape& shape) {
+  return source->shape == shape ? source : ops::view(source, Layout::row_major(shape));
+}
+
+NodeRef broadcast(NodeRef source, const Shape& shape) {
+  if (source->shape == shape) return source;
+  Layout dense = Layout::row_major(source->shape);
+  Layout layout{shape, graph::Strides(shape.size(), 0)};
+  std::size_t added = shape.size() - dense.shape.size();
+  for (std::size_t axis = 0; axis < dense.shape.size(); ++axis) {
+    if (dense.shape[axis] != 1) layout.strides[added + axis] = dense.strides[axis];
+  }
+  source = graph::view(source, layout);
+  return plan::admit(std::move(source));
+}
+
+NodeRef cast(NodeRef source, DType dtype) {
+  if (source->dtype == dtype) return source;
+  source = graph::map(ir::Op::cast, dtype, {&source, 1});
+  return plan::admit(std::move(source));
+}
+
+Frame Frame::of(const char* function, std::initializer_list<const Operand*> operands) {
+  Frame frame{function, nullptr, {}};
+  for (const Operand* operand : operands) {
+    if (Access::array(*operand) == nullptr) continue;
+    const graph::Node& node = node_of(function, *Access::array(*operand));
+    if (frame.device == nullptr) {
+      frame.device = &node.device;
+      frame.shape = node.shape;
+    } else if (frame.shape != node.shape) {
+      frame.shape = common_shape(function, frame.shape, node.shape);
+    }
+  }
+  if (frame.device == nullptr) {
+    fail<TypeError>("{}: at least one operand must be an array", function);
+  }
+  return frame;
+}
+
+NodeRef Frame::fit(const Operand& operand, DType dtype) const {
+  const Array* array = Access::array(operand);
+  if (array == nullptr) {
+    // No work lies behind a constant, so there is nothing to admit.
+    Bits bits = scalar_bits(function, Access::scalar(operand), dtype);
+    return graph::constant(*device, dtype, shape, bits);
+  }
+  NodeRef node = ref_of(function, *array);
+  check_same_device(function, *device, node->device);
+  if (!broadcasts_to(node->shape, shape)) {
+    fail<ValueError>("{}: shape {} cannot be broadcast to {}", function, node->shape, shape);
+  }
+  // Converting first does it once for each element rather than for each repeat.
+  return broadcast(cast(std::move(node), dtype), shape);
+}
+
+}  // namespace plait::ops

@@ -1,0 +1,153 @@
+// The reductions: each chooses a reducer and the dtype that it accumulates in.
+#include "plait/reduction.h"
+
+#include <array>
+#include <limits>
+
+#include "graph/make.h"
+#include "ops/check.h"
+#include "ops/operands.h"
+#include "ops/promote.h"
+#include "plait/elementwise.h"
+
+namespace plait {
+namespace {
+
+using graph::NodeRef;
+using ir::Op;
+using ops::widen_halves;
+
+// The checked arguments of one call.
+class Reduction {
+ public:
+  Reduction(const char* function, const Array& x, const Axes& axes, bool keepdims)
+      : function_(function),
+        source_(ops::node_of(function, x)),
+        axes_(function, axes, source_.shape.size()) {
+    for (std::size_t axis = 0; axis < source_.shape.size(); ++axis) {
+      bool reduced = axes_.contains(axis);
+      folded_.push_back(reduced ? source_.shape[axis] : 1);
+      if (!reduced || keepdims) result_.push_back(reduced ? 1 : source_.shape[axis]);
+    }
+  }
+
+  DType dtype() const { return source_.dtype; }
+  /// The number of elements behind each result.
+  std::int64_t count() const { return element_count(folded_); }
+
+  void require_elements() const {
+    if (count() == 0) {
+      fail<ValueError>("{}: it has no value over an empty axis of shape {}", function_,
+                       source_.shape);
+    }
+  }
+
+  NodeRef elements(DType as) const { return ops::cast(NodeRef(&source_), as); }
+
+  /// Each element's place among those that it is folded with.
+  NodeRef places(DType as) const {
+    return ops::broadcast(plan::admit(graph::iota(source_.device, as, folded_)), source_.shape);
+  }
+
+  NodeRef fold(ir::ReducerPtr reducer, std::size_t result,
+               std::span<const NodeRef> operands) const {
+    return graph::reduce(std::move(reducer), result, operands, axes_.bits());
+  }
+
+  /// The array for a node that `fold` made.
+  Array finish(NodeRef node) const {
+    return ops::wrap(ops::reshaped(plan::admit(std::move(node)), result_));
+  }
+
+  Array simple(Op op, DType accumulator) const {
+    NodeRef node = fold(ir::simple_reducer(op, accumulator), 0, std::array{elements(accumulator)});
+    return finish(std::move(node));
+  }
+
+ private:
+  const char* function_;
+  graph::Node& source_;
+  ops::AxisMask axes_;
+  Shape folded_;  // The reduced extents, and 1 for the others.
+  Shape result_;
+};
+
+Array total(Op op, const Reduction& reduction) {
+  DType dtype = reduction.dtype();
+  if (!is_floating(dtype)) dtype = is_unsigned_integer(dtype) ? uint64 : int64;
+  return astype(reduction.simple(op, widen_halves(dtype)), dtype);
+}
+
+Array extreme(Op op, const Reduction& reduction) {
+  reduction.require_elements();
+  return astype(reduction.simple(op, widen_halves(reduction.dtype())), reduction.dtype());
+}
+
+Array place_of_extreme(Op op, const Reduction& reduction) {
+  reduction.require_elements();
+  DType dtype = widen_halves(reduction.dtype());
+  DType counting = ops::counting_dtype(reduction.count());
+  NodeRef node = reduction.fold(ir::arg_reducer(op, dtype, counting), 1,
+                                std::array{reduction.elements(dtype), reduction.places(counting)});
+  return astype(reduction.finish(std::move(node)), int64);
+}
+
+// Each element as a count, a mean and a sum of squared deviations.
+std::array<NodeRef, 3> moments_of(const NodeRef& x) {
+  // x - x is 0, or NaN if x is not finite, and a NaN stays in the sum whatever it is merged with.
+  return {graph::constant(x->device, x->dtype, x->shape, bits_from_integer(x->dtype, 1)), x,
+          plan::admit(graph::map(Op::subtract, x->dtype, std::array{x, x}))};
+}
+
+}  // namespace
+
+Array sum(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return total(Op::add, {"sum", x, axes, options.keepdims});
+}
+
+Array prod(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return total(Op::multiply, {"prod", x, axes, options.keepdims});
+}
+
+Array mean(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  Reduction reduction("mean", x, axes, options.keepdims);
+  DType dtype = ops::real_dtype(x.dtype());
+  return astype(reduction.simple(Op::add, widen_halves(dtype)) / reduction.count(), dtype);
+}
+
+Array var(const Array& x, const Axes& axes, const VarOptions& options) {
+  Reduction reduction("var", x, axes, options.keepdims);
+  DType dtype = ops::real_dtype(x.dtype());
+  DType working = widen_halves(dtype);
+  NodeRef squares =
+      reduction.fold(ir::moments_reducer(working), 2, moments_of(reduction.elements(working)));
+  double freedom = static_cast<double>(reduction.count()) - options.correction;
+  if (freedom <= 0 || reduction.count() == 0) freedom = std::numeric_limits<double>::quiet_NaN();
+  return astype(reduction.finish(std::move(squares)) / freedom, dtype);
+}
+
+Array min(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return extreme(Op::minimum, {"min", x, axes, options.keepdims});
+}
+
+Array max(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return extreme(Op::maximum, {"max", x, axes, options.keepdims});
+}
+
+Array argmin(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return place_of_extreme(Op::minimum, {"argmin", x, axes, options.keepdims});
+}
+
+Array argmax(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return place_of_extreme(Op::maximum, {"argmax", x, axes, options.keepdims});
+}
+
+Array any(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return Reduction("any", x, axes, options.keepdims).simple(Op::bit_or, bool_);
+}
+
+Array all(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return Reduction("all", x, axes, options.keepdims).simple(Op::bit_and, bool_);
+}
+
+}  // namespace plait
