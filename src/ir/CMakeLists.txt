@@ -1,2 +1,3 @@
 target_sources(plait PRIVATE builder.cpp fold.cpp op.cpp program.cpp reducer.cpp value.cpp)
 add_subdirectory(maths)
+add_subdirectory(lower)

@@ -1,0 +1,83 @@
+// The little of WebGPU that the driver needs, which wgpu-native or a browser can supply.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/lower/lower.h"
+
+namespace plait::webgpu {
+
+enum class Hardware : std::uint8_t { discrete, integrated, unknown, software };  // Best first.
+
+struct DeviceFacts {
+  std::string description;
+  Hardware hardware = Hardware::unknown;
+  ir::Target target;
+  std::uint64_t max_binding_bytes = 0;
+  std::uint32_t max_storage_buffers = 0;
+  std::uint32_t uniform_alignment = 0;
+};
+
+/// Objects of the API. Each may be destroyed while commands that use it are recorded or queued.
+struct GpuBuffer {
+  virtual ~GpuBuffer() = default;
+};
+struct Pipeline {
+  virtual ~Pipeline() = default;
+};
+struct BindGroup {
+  virtual ~BindGroup() = default;
+};
+
+/// `upload` and `download` buffers are the ones that the host can map.
+enum class Usage : std::uint8_t { storage, uniform, upload, download };
+
+/// Names a `submit`. 0 is before the first.
+using Submission = std::uint64_t;
+
+/// Offsets and sizes are multiples of 4. Failures are DeviceError.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceFacts& facts() const = 0;
+
+  /// Null when the device is out of memory.
+  virtual std::unique_ptr<GpuBuffer> create_buffer(Usage usage, std::size_t bytes) = 0;
+  /// Binding 0 is a uniform buffer with a dynamic offset; one storage buffer follows for each
+  /// element of `writable`.
+  virtual std::unique_ptr<Pipeline> create_pipeline(const std::string& name,
+                                                    const std::string& wgsl,
+                                                    const std::vector<bool>& writable) = 0;
+  virtual std::unique_ptr<BindGroup> create_bind_group(const Pipeline& pipeline,
+                                                       const GpuBuffer& uniforms,
+                                                       std::size_t uniform_bytes,
+                                                       std::span<GpuBuffer* const> storage) = 0;
+
+  /// These two record a command for the next `submit`.
+  virtual void dispatch(const Pipeline& pipeline, const BindGroup& group,
+                        std::uint32_t uniform_offset, std::uint32_t x, std::uint32_t y) = 0;
+  virtual void copy(const GpuBuffer& from, std::size_t from_offset, const GpuBuffer& to,
+                    std::size_t to_offset, std::size_t bytes) = 0;
+  /// Takes effect after all that was submitted, but before the commands recorded since.
+  virtual void write(const GpuBuffer& to, std::size_t offset, const void* from,
+                     std::size_t bytes) = 0;
+  virtual Submission submit() = 0;
+  virtual void wait(Submission submission) = 0;
+
+  /// Waits until submitted work has finished with a buffer, and maps its start.
+  virtual std::byte* map(const GpuBuffer& buffer, std::size_t bytes) = 0;
+  virtual void unmap(const GpuBuffer& buffer) = 0;
+};
+
+/// At least 1. Throws DeviceError with the cause and a remedy if there is no adapter.
+int adapter_count();
+
+/// Opens an adapter; the best is 0. `baseline` asks for no optional feature and the default limits.
+std::unique_ptr<Device> open_device(int ordinal, bool baseline);
+
+}  // namespace plait::webgpu

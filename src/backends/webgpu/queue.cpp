@@ -1,0 +1,213 @@
+// Batches commands, stages transfers, and bounds what is queued.
+#include "backends/webgpu/queue.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "core/fail.h"
+
+namespace plait::webgpu {
+namespace {
+
+constexpr std::size_t kWordBytes = 4;
+constexpr std::uint32_t kMaxGroupsPerDimension = 65535;
+
+// A submission costs as much as several launches. An idle device gets its first command at once,
+// and then batches double up to this size.
+constexpr int kMaxBatchCommands = 64;
+// This much work hides the cost of submitting it.
+constexpr std::uint64_t kMaxBatchGroups = 8192;
+// How far the host may run ahead of the device.
+constexpr std::size_t kMaxSubmissionsInFlight = 32;
+constexpr std::size_t kMaxHeldBytes = std::size_t{64} << 20;
+
+// Every batch fills the uniform buffer from its start; the queue orders that after earlier reads.
+constexpr std::size_t kUniformBytes = std::size_t{64} << 10;
+constexpr std::size_t kMaxBindGroupsPerPipeline = 64;
+
+// A plain write never waits, but stages through fresh memory, which is slow for large ones.
+constexpr std::size_t kMaxPlainWriteBytes = std::size_t{1} << 20;
+constexpr std::size_t kChunkBytes = std::size_t{4} << 20;
+
+constexpr std::size_t align_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+// Kernels index with int32.
+std::size_t largest_buffer(const Device& device) {
+  return std::min<std::uint64_t>(device.facts().max_binding_bytes,
+                                 std::numeric_limits<std::int32_t>::max());
+}
+
+}  // namespace
+
+Queue::Queue(const std::string& name, Device& device)
+    : Memory(name, largest_buffer(device)), name_(name), device_(device) {
+  uniform_buffer_ = create_own_buffer(Usage::uniform, kUniformBytes);
+  // Made now, so that results can still be read once memory has run out.
+  download_staging_ = {create_own_buffer(Usage::download, kChunkBytes),
+                       create_own_buffer(Usage::download, kChunkBytes)};
+}
+
+Queue::~Queue() { trim(); }
+
+void* Queue::allocate_block(std::size_t bytes) {
+  submit_if_due();
+  std::unique_ptr<GpuBuffer> buffer = device_.create_buffer(Usage::storage, bytes);
+  return buffer ? new Block{std::move(buffer)} : nullptr;
+}
+
+void Queue::free_block(void* block, std::size_t bytes) noexcept {
+  bind_groups_.clear();  // They would keep its memory.
+  delete static_cast<Block*>(block);
+  batch_.held_bytes += bytes;
+}
+
+GpuBuffer& Queue::use(const Buffer& buffer) const {
+  auto* block = static_cast<Block*>(buffer.block());
+  block->last_batch = batch_.number;
+  return *block->buffer;
+}
+
+std::unique_ptr<GpuBuffer> Queue::create_own_buffer(Usage usage, std::size_t bytes) {
+  std::unique_ptr<GpuBuffer> buffer = device_.create_buffer(usage, bytes);
+  if (!buffer) fail<MemoryError>("{} is out of memory: it needs {} bytes to work", name_, bytes);
+  return buffer;
+}
+
+const GpuBuffer& Queue::staging(Usage usage, std::size_t chunk) {
+  auto& buffer = (usage == Usage::upload ? upload_staging_ : download_staging_)[chunk % 2];
+  if (!buffer) buffer = create_own_buffer(usage, kChunkBytes);
+  return *buffer;
+}
+
+void Queue::upload(const void* from, const Buffer& to, std::size_t bytes) {
+  const auto* source = static_cast<const std::byte*>(from);
+  if (bytes <= kMaxPlainWriteBytes) return write(source, to, bytes);
+  for (std::size_t start = 0; start < bytes; start += kChunkBytes) {
+    std::size_t size = std::min(kChunkBytes, bytes - start);
+    std::size_t padded = align_up(size, kWordBytes);
+    const GpuBuffer& stage = staging(Usage::upload, start / kChunkBytes);
+    std::memcpy(device_.map(stage, padded), source + start, size);
+    device_.unmap(stage);
+    device_.copy(stage, 0, use(to), start, padded);
+    submit();
+  }
+}
+
+void Queue::write(const std::byte* from, const Buffer& to, std::size_t bytes) {
+  const auto* block = static_cast<const Block*>(to.block());
+  // The write would overtake the open batch, which may use the block for its previous owner.
+  if (block->last_batch == batch_.number) submit();
+  std::size_t whole = bytes / kWordBytes * kWordBytes;
+  if (whole > 0) device_.write(*block->buffer, 0, from, whole);
+  if (whole < bytes) {
+    std::array<std::byte, kWordBytes> last{};
+    std::copy(from + whole, from + bytes, last.begin());
+    device_.write(*block->buffer, whole, last.data(), kWordBytes);
+  }
+  batch_.held_bytes += bytes;
+  ++batch_.commands;
+  // A write alone gives the device nothing to start on.
+  if (batch_.commands >= kMaxBatchCommands) submit();
+}
+
+void Queue::download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) {
+  if (bytes == 0) return synchronize();
+  std::size_t first = offset / kWordBytes * kWordBytes;
+  std::size_t last = align_up(offset + bytes, kWordBytes);
+  auto request = [&](std::size_t chunk) {
+    std::size_t start = first + chunk * kChunkBytes;
+    if (start >= last) return;
+    device_.copy(use(from), start, staging(Usage::download, chunk), 0,
+                 std::min(kChunkBytes, last - start));
+    submit();
+  };
+  request(0);
+  for (std::size_t chunk = 0, start = first; start < last; ++chunk, start += kChunkBytes) {
+    request(chunk + 1);
+    const GpuBuffer& stage = staging(Usage::download, chunk);
+    const std::byte* mapped = device_.map(stage, std::min(kChunkBytes, last - start));
+    std::size_t begin = std::max(start, offset);
+    std::size_t end = std::min(start + kChunkBytes, offset + bytes);
+    std::memcpy(static_cast<std::byte*>(to) + (begin - offset), mapped + (begin - start),
+                end - begin);
+    device_.unmap(stage);
+  }
+  note_idle();
+}
+
+void Queue::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
+  if (bytes == 0 || from.block() == to.block()) return;
+  device_.copy(use(from), 0, use(to), 0, align_up(bytes, kWordBytes));
+  ++batch_.commands;
+  submit_if_due();
+}
+
+void Queue::synchronize() {
+  if (batch_.commands > 0) submit();
+  if (!in_flight_.empty()) device_.wait(in_flight_.back().submission);
+  note_idle();
+}
+
+void Queue::dispatch(const Pipeline& pipeline, std::uint32_t groups,
+                     std::span<const std::uint32_t> uniforms,
+                     std::span<const Buffer* const> buffers) {
+  std::size_t bytes = align_up(uniforms.size_bytes(), device_.facts().uniform_alignment);
+  if (uniforms_.size() * kWordBytes + bytes > kUniformBytes) submit();
+  const BindGroup& group = bind_group(pipeline, bytes, buffers);
+  std::size_t offset = uniforms_.size() * kWordBytes;
+  uniforms_.resize((offset + bytes) / kWordBytes);
+  std::copy(uniforms.begin(), uniforms.end(), &uniforms_[offset / kWordBytes]);
+
+  std::uint32_t rows = (groups - 1) / kMaxGroupsPerDimension + 1;
+  device_.dispatch(pipeline, group, static_cast<std::uint32_t>(offset), (groups - 1) / rows + 1,
+                   rows);
+  ++batch_.commands;
+  batch_.groups += groups;
+  submit_if_due();
+}
+
+const BindGroup& Queue::bind_group(const Pipeline& pipeline, std::size_t uniform_bytes,
+                                   std::span<const Buffer* const> buffers) {
+  bound_.clear();
+  for (const Buffer* buffer : buffers) bound_.push_back(&use(*buffer));
+  auto& kept = bind_groups_[&pipeline];
+  if (auto found = kept.find(bound_); found != kept.end()) return *found->second;
+  if (kept.size() >= kMaxBindGroupsPerPipeline) kept.clear();
+  auto group = device_.create_bind_group(pipeline, *uniform_buffer_, uniform_bytes, bound_);
+  return *kept.emplace(bound_, std::move(group)).first->second;
+}
+
+void Queue::submit_if_due() {
+  if (batch_.commands >= batch_limit_ || batch_.groups >= kMaxBatchGroups ||
+      batch_.held_bytes > kMaxHeldBytes) {
+    submit();
+  }
+}
+
+void Queue::submit() {
+  if (!uniforms_.empty()) {
+    device_.write(*uniform_buffer_, 0, uniforms_.data(), uniforms_.size() * kWordBytes);
+  }
+  in_flight_.push_back({device_.submit(), batch_.held_bytes});
+  in_flight_bytes_ += batch_.held_bytes;
+  uniforms_.clear();
+  batch_ = {.number = batch_.number + 1};
+  batch_limit_ = std::min(2 * batch_limit_, kMaxBatchCommands);
+  while (in_flight_.size() > kMaxSubmissionsInFlight || in_flight_bytes_ > kMaxHeldBytes) {
+    device_.wait(in_flight_.front().submission);
+    in_flight_bytes_ -= in_flight_.front().held_bytes;
+    in_flight_.pop_front();
+  }
+}
+
+void Queue::note_idle() {
+  in_flight_.clear();
+  in_flight_bytes_ = 0;
+  batch_.held_bytes = 0;
+  batch_limit_ = 1;
+}
+
+}  // namespace plait::webgpu

@@ -1,0 +1,86 @@
+// A WebGPU device's memory, and the order of all work on it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backends/webgpu/device.h"
+#include "core/memory.h"
+
+namespace plait::webgpu {
+
+/// Makes transfers and dispatches take effect in the order of the calls, in few submissions.
+class Queue final : public Memory {
+ public:
+  Queue(const std::string& name, Device& device);
+  ~Queue() override;
+
+  void upload(const void* from, const Buffer& to, std::size_t bytes) override;
+  void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) override;
+  void copy(const Buffer& from, const Buffer& to, std::size_t bytes) override;
+  void synchronize() override;
+
+  /// Runs `groups` workgroups, with `uniforms` at binding 0 and `buffers` after it.
+  void dispatch(const Pipeline& pipeline, std::uint32_t groups,
+                std::span<const std::uint32_t> uniforms, std::span<const Buffer* const> buffers);
+  /// Drops what is kept for a pipeline that is about to be destroyed.
+  void forget(const Pipeline& pipeline) noexcept { bind_groups_.erase(&pipeline); }
+
+ private:
+  struct Block {
+    std::unique_ptr<GpuBuffer> buffer;
+    std::uint64_t last_batch = 0;  // The latest with a command that uses it.
+  };
+
+  /// The commands since the last submission.
+  struct Batch {
+    std::uint64_t number = 1;
+    int commands = 0;
+    std::uint64_t groups = 0;
+    std::size_t held_bytes = 0;  // Outside the pool, and not free until the batch has run.
+  };
+
+  struct InFlight {
+    Submission submission;
+    std::size_t held_bytes;
+  };
+
+  void* allocate_block(std::size_t bytes) override;
+  void free_block(void* block, std::size_t bytes) noexcept override;
+
+  /// The buffer, for a command of the open batch.
+  GpuBuffer& use(const Buffer& buffer) const;
+  std::unique_ptr<GpuBuffer> create_own_buffer(Usage usage, std::size_t bytes);
+  const GpuBuffer& staging(Usage usage, std::size_t chunk);
+  const BindGroup& bind_group(const Pipeline& pipeline, std::size_t uniform_bytes,
+                              std::span<const Buffer* const> buffers);
+  void write(const std::byte* from, const Buffer& to, std::size_t bytes);
+  void submit_if_due();
+  void submit();
+  void note_idle();
+
+  std::string name_;
+  Device& device_;
+  Batch batch_;
+  int batch_limit_ = 1;
+  std::deque<InFlight> in_flight_;
+  std::size_t in_flight_bytes_ = 0;
+
+  std::unique_ptr<GpuBuffer> uniform_buffer_;
+  std::vector<std::uint32_t> uniforms_;  // Of the open batch.
+  // Two each way, so that the host copies one chunk while the device copies another.
+  std::array<std::unique_ptr<GpuBuffer>, 2> upload_staging_;
+  std::array<std::unique_ptr<GpuBuffer>, 2> download_staging_;
+
+  // The pool hands out the same blocks again and again, and a kept group halves a launch's cost.
+  std::map<const Pipeline*, std::map<std::vector<GpuBuffer*>, std::unique_ptr<BindGroup>>>
+      bind_groups_;
+  std::vector<GpuBuffer*> bound_;  // Scratch space for a key of the above.
+};
+
+}  // namespace plait::webgpu

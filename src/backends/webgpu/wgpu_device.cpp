@@ -1,0 +1,329 @@
+// The `Device` that wgpu-native supplies.
+//
+// wgpu-native reports errors before the failing call returns, but aborts the process if it is then
+// asked to submit invalid commands or to poll a lost device. So every call is checked, and a device
+// that has lost work refuses all else.
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include "backends/webgpu/wgpu_library.h"
+#include "core/fail.h"
+
+namespace plait::webgpu {
+namespace {
+
+constexpr std::uint32_t kLeastGroupSize = 256;
+
+// Waking from a blocking wait takes about as long as a small launch and its wait together.
+constexpr std::chrono::microseconds kSpinTime(200);
+
+using Owned = std::unique_ptr<void, void (*)(abi::Handle)>;
+
+struct WgpuBuffer final : GpuBuffer {
+  WgpuBuffer(Owned owned, Usage its_usage, std::size_t size)
+      : handle(std::move(owned)), usage(its_usage), bytes(size) {}
+  Owned handle;
+  Usage usage;
+  std::size_t bytes;
+};
+
+struct WgpuPipeline final : Pipeline {
+  WgpuPipeline(Owned owned, Owned its_layout)
+      : handle(std::move(owned)), layout(std::move(its_layout)) {}
+  Owned handle;
+  Owned layout;
+};
+
+struct WgpuBindGroup final : BindGroup {
+  explicit WgpuBindGroup(Owned owned) : handle(std::move(owned)) {}
+  Owned handle;
+};
+
+const WgpuBuffer& native(const GpuBuffer& buffer) { return static_cast<const WgpuBuffer&>(buffer); }
+const WgpuPipeline& native(const Pipeline& it) { return static_cast<const WgpuPipeline&>(it); }
+const WgpuBindGroup& native(const BindGroup& it) { return static_cast<const WgpuBindGroup&>(it); }
+
+abi::StringView view(std::string_view text) { return {text.data(), text.size()}; }
+
+abi::Flags usage_flags(Usage usage) {
+  switch (usage) {
+    case Usage::storage:
+      return abi::kStorageUsage | abi::kCopySourceUsage | abi::kCopyDestinationUsage;
+    case Usage::uniform: return abi::kUniformUsage | abi::kCopyDestinationUsage;
+    case Usage::upload: return abi::kMapWriteUsage | abi::kCopySourceUsage;
+    case Usage::download: return abi::kMapReadUsage | abi::kCopyDestinationUsage;
+  }
+  return 0;
+}
+
+class WgpuDevice final : public Device {
+ public:
+  WgpuDevice(const Adapter& adapter, bool baseline) {
+    facts_.description = adapter.description + (baseline ? ", baseline" : "");
+    facts_.hardware = adapter.hardware;
+    request_device(adapter, baseline);
+    queue_.reset(api_.DeviceGetQueue(device_.get()));
+    read_limits();
+  }
+
+  const DeviceFacts& facts() const override { return facts_; }
+
+  std::unique_ptr<GpuBuffer> create_buffer(Usage usage, std::size_t bytes) override {
+    abi::BufferDescriptor descriptor{.usage = usage_flags(usage), .size = bytes};
+    api_.DevicePushErrorScope(device_.get(), abi::kOutOfMemoryFilter);
+    Owned buffer(api_.DeviceCreateBuffer(device_.get(), &descriptor), api_.BufferRelease);
+    abi::Enum outcome = abi::kNoError;
+    auto record = [](abi::Enum, abi::Enum type, abi::StringView, void* context, void*) {
+      *static_cast<abi::Enum*>(context) = type;
+    };
+    api_.DevicePopErrorScope(device_.get(), {.callback = record, .context = &outcome});
+    check("allocate a buffer");
+    if (outcome != abi::kNoError) return nullptr;
+    return std::make_unique<WgpuBuffer>(std::move(buffer), usage, bytes);
+  }
+
+  std::unique_ptr<Pipeline> create_pipeline(const std::string& name, const std::string& wgsl,
+                                            const std::vector<bool>& writable) override {
+    abi::ShaderSourceWGSL source{.code = view(wgsl)};
+    abi::ShaderModuleDescriptor shader{.next = &source.chain, .label = view(name)};
+    // This leaves out the counter that wgpu would add to every loop in case it never ends.
+    Owned module(api_.DeviceCreateShaderModuleTrusted(device_.get(), &shader, abi::kBoundsChecks),
+                 api_.ShaderModuleRelease);
+    Owned group_layout = create_group_layout(writable);
+    check("compile a kernel");
+    abi::Handle groups = group_layout.get();
+    abi::PipelineLayoutDescriptor shape{.layout_count = 1, .layouts = &groups};
+    Owned layout(api_.DeviceCreatePipelineLayout(device_.get(), &shape),
+                 api_.PipelineLayoutRelease);
+    abi::ComputePipelineDescriptor descriptor{
+        .label = view(name),
+        .layout = layout.get(),
+        .compute = {.module = module.get(), .entry_point = view("main")}};
+    Owned pipeline(api_.DeviceCreateComputePipeline(device_.get(), &descriptor),
+                   api_.ComputePipelineRelease);
+    check("compile a kernel");
+    return std::make_unique<WgpuPipeline>(std::move(pipeline), std::move(group_layout));
+  }
+
+  std::unique_ptr<BindGroup> create_bind_group(const Pipeline& pipeline, const GpuBuffer& uniforms,
+                                               std::size_t uniform_bytes,
+                                               std::span<GpuBuffer* const> storage) override {
+    std::vector<abi::BindGroupEntry> entries = {
+        {.buffer = native(uniforms).handle.get(), .size = uniform_bytes}};
+    for (const GpuBuffer* buffer : storage) {
+      entries.push_back({.binding = static_cast<std::uint32_t>(entries.size()),
+                         .buffer = native(*buffer).handle.get(),
+                         .size = native(*buffer).bytes});
+    }
+    abi::BindGroupDescriptor descriptor{.layout = native(pipeline).layout.get(),
+                                        .entry_count = entries.size(),
+                                        .entries = entries.data()};
+    Owned group(api_.DeviceCreateBindGroup(device_.get(), &descriptor), api_.BindGroupRelease);
+    check("bind a kernel's buffers");
+    return std::make_unique<WgpuBindGroup>(std::move(group));
+  }
+
+  void dispatch(const Pipeline& pipeline, const BindGroup& group, std::uint32_t uniform_offset,
+                std::uint32_t x, std::uint32_t y) override {
+    if (!pass_) pass_.reset(api_.CommandEncoderBeginComputePass(encoder(), nullptr));
+    api_.ComputePassEncoderSetPipeline(pass_.get(), native(pipeline).handle.get());
+    api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, native(group).handle.get(), 1,
+                                        &uniform_offset);
+    api_.ComputePassEncoderDispatchWorkgroups(pass_.get(), x, y, 1);
+    check_queue();
+  }
+
+  void copy(const GpuBuffer& from, std::size_t from_offset, const GpuBuffer& to,
+            std::size_t to_offset, std::size_t bytes) override {
+    end_pass();
+    api_.CommandEncoderCopyBufferToBuffer(encoder(), native(from).handle.get(), from_offset,
+                                          native(to).handle.get(), to_offset, bytes);
+    check_queue();
+  }
+
+  void write(const GpuBuffer& to, std::size_t offset, const void* from,
+             std::size_t bytes) override {
+    api_.QueueWriteBuffer(queue_.get(), native(to).handle.get(), offset, from, bytes);
+    check("write to a buffer");
+  }
+
+  Submission submit() override {
+    end_pass();
+    Owned commands(api_.CommandEncoderFinish(encoder(), nullptr), api_.CommandBufferRelease);
+    encoder_.reset();
+    check_queue();
+    abi::Handle handle = commands.get();
+    latest_ = api_.QueueSubmitForIndex(queue_.get(), 1, &handle);
+    check_queue();
+    return latest_;
+  }
+
+  void wait(Submission submission) override {
+    check_queue();
+    if (submission != latest_ || !spin_until([](bool is_idle) { return is_idle; })) {
+      api_.DevicePoll(device_.get(), 1, &submission);
+    }
+    check_queue();
+  }
+
+  std::byte* map(const GpuBuffer& buffer, std::size_t bytes) override {
+    check_queue();
+    abi::Handle handle = native(buffer).handle.get();
+    abi::Flags mode = native(buffer).usage == Usage::upload ? abi::kMapWrite : abi::kMapRead;
+    auto record = [](abi::Enum status, abi::StringView, void* context, void*) {
+      static_cast<WgpuDevice*>(context)->map_status_ = status;
+    };
+    map_status_.reset();
+    api_.BufferMapAsync(handle, mode, 0, bytes, {.callback = record, .context = this});
+    check_queue();
+    if (!spin_until([&](bool) { return map_status_.has_value(); })) {
+      api_.DevicePoll(device_.get(), 1, nullptr);
+    }
+    if (map_status_ != abi::kMapSuccess && !error_) error_ = "a buffer could not be mapped";
+    check_queue();
+    return static_cast<std::byte*>(api_.BufferGetMappedRange(handle, 0, bytes));
+  }
+
+  void unmap(const GpuBuffer& buffer) override {
+    api_.BufferUnmap(native(buffer).handle.get());
+    check_queue();
+  }
+
+ private:
+  std::vector<abi::Enum> choose_features(const Adapter& adapter) {
+    std::vector<abi::Enum> features;
+    auto take_all = [&](std::initializer_list<abi::Enum> wanted) {
+      bool offered = std::all_of(wanted.begin(), wanted.end(), [&](abi::Enum feature) {
+        return api_.AdapterHasFeature(adapter.handle, feature) != 0;
+      });
+      if (offered) features.insert(features.end(), wanted);
+      return offered;
+    };
+    facts_.target.has_64_bit_types =
+        take_all({abi::kShaderF64, abi::kShaderInt64, abi::kShaderInt64AtomicAllOps});
+    facts_.target.has_float_atomics = take_all({abi::kShaderFloat32Atomic});
+    return features;
+  }
+
+  void request_device(const Adapter& adapter, bool baseline) {
+    auto on_lost = [](const abi::Handle*, abi::Enum, abi::StringView why, void* context, void*) {
+      static_cast<WgpuDevice*>(context)->failure_ = "it was lost: " + to_string(why);
+    };
+    auto on_error = [](const abi::Handle*, abi::Enum, abi::StringView why, void* context, void*) {
+      std::optional<std::string>& error = static_cast<WgpuDevice*>(context)->error_;
+      if (!error) error = to_string(why);
+    };
+    auto on_device = [](abi::Enum, abi::Handle device, abi::StringView why, void* context, void*) {
+      static_cast<WgpuDevice*>(context)->device_.reset(device);
+      if (device == nullptr) static_cast<WgpuDevice*>(context)->error_ = to_string(why);
+    };
+    abi::DeviceDescriptor descriptor{.on_lost = {.callback = on_lost, .context = this},
+                                     .on_error = {.callback = on_error, .context = this}};
+    std::vector<abi::Enum> features;
+    abi::Limits limits;
+    if (!baseline) {
+      features = choose_features(adapter);
+      api_.AdapterGetLimits(adapter.handle, &limits);
+      descriptor.feature_count = features.size();
+      descriptor.features = features.data();
+      descriptor.limits = &limits;
+    }
+    api_.AdapterRequestDevice(adapter.handle, &descriptor,
+                              {.callback = on_device, .context = this});
+    if (!device_) {
+      fail<DeviceError>("{} could not be opened: {}. Update its driver, or choose another device.",
+                        facts_.description, error_.value_or("no reason was given"));
+    }
+  }
+
+  void read_limits() {
+    abi::Limits limits;
+    api_.DeviceGetLimits(device_.get(), &limits);
+    if (limits.max_invocations < kLeastGroupSize) {
+      fail<DeviceError>(
+          "{} runs {} threads in a workgroup, and {} are needed. Choose another device.",
+          facts_.description, limits.max_invocations, kLeastGroupSize);
+    }
+    facts_.target.shared_bytes = static_cast<int>(limits.max_workgroup_storage_size);
+    facts_.max_binding_bytes = std::min(limits.max_storage_binding_size, limits.max_buffer_size);
+    facts_.max_storage_buffers = limits.max_storage_buffers;
+    facts_.uniform_alignment = limits.uniform_alignment;
+  }
+
+  Owned create_group_layout(const std::vector<bool>& writable) {
+    std::vector<abi::BindGroupLayoutEntry> entries = {
+        {.buffer = {.type = abi::kUniformBinding, .has_dynamic_offset = 1}}};
+    for (bool is_output : writable) {
+      entries.push_back(
+          {.binding = static_cast<std::uint32_t>(entries.size()),
+           .buffer = {.type = is_output ? abi::kStorageBinding : abi::kReadOnlyStorageBinding}});
+    }
+    abi::BindGroupLayoutDescriptor descriptor{.entry_count = entries.size(),
+                                              .entries = entries.data()};
+    return {api_.DeviceCreateBindGroupLayout(device_.get(), &descriptor),
+            api_.BindGroupLayoutRelease};
+  }
+
+  abi::Handle encoder() {
+    if (!encoder_) encoder_.reset(api_.DeviceCreateCommandEncoder(device_.get(), nullptr));
+    return encoder_.get();
+  }
+
+  void end_pass() {
+    if (pass_) api_.ComputePassEncoderEnd(pass_.get());
+    pass_.reset();
+  }
+
+  // Polls for a short while, until `is_done(whether the queue is empty)`.
+  template <class IsDone>
+  bool spin_until(const IsDone& is_done) {
+    auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    while (!is_done(api_.DevicePoll(device_.get(), 0, nullptr) != 0)) {
+      check_queue();
+      // A software adapter needs the core.
+      if (facts_.hardware == Hardware::software) return false;
+      if (std::chrono::steady_clock::now() > deadline) return false;
+    }
+    return true;
+  }
+
+  // After a call whose failure harms nothing else.
+  void check(std::string_view action) {
+    std::optional<std::string> error = std::exchange(error_, std::nullopt);
+    if (failure_) {
+      fail<DeviceError>("{} cannot be used until the program restarts, because {}",
+                        facts_.description, *failure_);
+    }
+    if (error) fail<DeviceError>("{} could not {}: {}", facts_.description, action, *error);
+  }
+
+  // After a call whose failure takes earlier commands with it.
+  void check_queue() {
+    if (error_ && !failure_) failure_ = "queued work failed: " + *error_;
+    check("queue work");
+  }
+
+  const abi::Functions& api_ = wgpu();
+  DeviceFacts facts_;
+  // The callbacks write these, so they outlive the handles.
+  std::optional<std::string> error_;
+  std::optional<std::string> failure_;
+  std::optional<abi::Enum> map_status_;
+
+  Owned device_{nullptr, api_.DeviceRelease};
+  Owned queue_{nullptr, api_.QueueRelease};
+  Owned encoder_{nullptr, api_.CommandEncoderRelease};
+  Owned pass_{nullptr, api_.ComputePassEncoderRelease};
+  Submission latest_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device(int ordinal, bool baseline) {
+  return std::make_unique<WgpuDevice>(wgpu().adapters.at(static_cast<std::size_t>(ordinal)),
+                                      baseline);
+}
+
+}  // namespace plait::webgpu

@@ -1,0 +1,102 @@
+// Loads wgpu-native and lists its adapters.
+#include "backends/webgpu/wgpu_library.h"
+
+#include <algorithm>
+
+#include "core/environment.h"
+#include "core/fail.h"
+#include "core/shared_library.h"
+
+namespace plait::webgpu {
+namespace {
+
+constexpr std::string_view kLibraryRemedy =
+    "Set PLAIT_WGPU_LIBRARY to the path of wgpu-native 29; `pip install wgpu==0.32.0` brings it as "
+    "wgpu/resources/libwgpu_native-release.so.";
+
+std::vector<std::string> candidates() {
+  if (auto path = environment_text("PLAIT_WGPU_LIBRARY")) return {*path};
+  std::vector<std::string> paths;
+  const std::string configured = PLAIT_WGPU_DIR;
+  if (!configured.empty()) {
+    paths = {configured + "/libwgpu_native-release.so", configured + "/libwgpu_native.so"};
+  }
+  paths.insert(paths.end(), {"libwgpu_native.so", "libwgpu_native-release.so"});
+  return paths;
+}
+
+void bind_functions(abi::Functions& functions) {
+  std::string reason;
+  std::optional<SharedLibrary> library = SharedLibrary::open(candidates(), reason);
+  if (!library)
+    fail<DeviceError>("wgpu-native could not be loaded ({}). {}", reason, kLibraryRemedy);
+  try {
+    library->bind(functions.GetVersion, "wgpuGetVersion");
+    // A build from source reports 0, and is judged by its symbols alone.
+    std::uint32_t major = functions.GetVersion() >> 24;
+    if (major != 0 && major != abi::kMajorVersion) {
+      fail<DeviceError>("{} is wgpu-native {}", library->path(), major);
+    }
+#define PLAIT_BIND(name, ...) library->bind(functions.name, "wgpu" #name);
+    PLAIT_WGPU_FUNCTIONS(PLAIT_BIND)
+#undef PLAIT_BIND
+  } catch (const DeviceError& error) {
+    fail<DeviceError>("{}. {}", error.what(), kLibraryRemedy);
+  }
+}
+
+Hardware hardware_of(abi::Enum adapter_type) {
+  switch (adapter_type) {
+    case abi::kDiscreteGpu: return Hardware::discrete;
+    case abi::kIntegratedGpu: return Hardware::integrated;
+    case abi::kCpu: return Hardware::software;
+    default: return Hardware::unknown;
+  }
+}
+
+std::vector<Adapter> list_adapters(const abi::Functions& api) {
+  // OpenGL lacks too much. Any flag will do to replace the defaults, which add debugging layers.
+  abi::InstanceExtras extras{.backends = abi::kPrimaryBackends, .flags = abi::kDiscardHalLabels};
+  abi::InstanceDescriptor descriptor{.next = &extras.chain};
+  abi::Handle instance = api.CreateInstance(&descriptor);
+  if (instance == nullptr) return {};
+  std::vector<abi::Handle> handles(api.InstanceEnumerateAdapters(instance, nullptr, nullptr));
+  if (!handles.empty()) api.InstanceEnumerateAdapters(instance, nullptr, handles.data());
+
+  std::vector<Adapter> adapters;
+  for (abi::Handle handle : handles) {
+    abi::AdapterInfo info;
+    api.AdapterGetInfo(handle, &info);
+    adapters.push_back(
+        {handle, hardware_of(info.adapter_type),
+         fmt::format("{}, {}", to_string(info.device), to_string(info.description))});
+    api.AdapterInfoFreeMembers(info);
+  }
+  std::stable_sort(adapters.begin(), adapters.end(),
+                   [](const Adapter& a, const Adapter& b) { return a.hardware < b.hardware; });
+  return adapters;
+}
+
+}  // namespace
+
+WgpuLibrary open_wgpu() {
+  WgpuLibrary library;
+  bind_functions(library);
+  library.adapters = list_adapters(library);
+  if (library.adapters.empty()) {
+    fail<DeviceError>(
+        "wgpu-native found no adapter. Install the Vulkan loader and your GPU's Vulkan driver; on "
+        "Debian and Ubuntu, `apt install libvulkan1 mesa-vulkan-drivers` also brings a software "
+        "adapter.");
+  }
+  return library;
+}
+
+const WgpuLibrary& wgpu() {
+  static const auto* const kLibrary = new WgpuLibrary(open_wgpu());
+  return *kLibrary;
+}
+
+int adapter_count() { return static_cast<int>(wgpu().adapters.size()); }
+
+}  // namespace plait::webgpu

@@ -1,0 +1,151 @@
+// Keeps floats exact under a compiler that assumes away NaN, infinity, signed zero and rounding.
+//
+// A float travels as its bits, so moves cannot flush it and tests cannot overlook NaN. It is made
+// opaque where it is born, so the compiler never sees two float operations side by side, nor a
+// special constant.
+#include "ir/lower/float_bits.h"
+#include "ir/lower/passes.h"
+
+namespace plait::ir {
+namespace {
+
+Value as_signed(Value bits) { return bitcast(bits, bits.dtype() == uint64 ? int64 : int32); }
+
+// A signed integer that orders as the float does, with both zeros equal.
+Value rank_of(Value bits, const FloatFormat& format) {
+  Value magnitude = as_signed(format.magnitude(bits));
+  return select(format.is_negative(bits), -magnitude, magnitude);
+}
+
+Value compare(Op op, Value a, Value b, const FloatFormat& format) {
+  if (op == Op::not_equal) return !compare(Op::equal, a, b, format);
+  Value larger = maximum(format.magnitude(a), format.magnitude(b));
+  Value holds = op == Op::equal ? (a == b) | (larger == 0)
+                                : apply(op, {rank_of(a, format), rank_of(b, format)});
+  return holds & (larger <= format.infinity);
+}
+
+// As integers, floats of one sign order by magnitude, with NaN last. Signed comparison puts the
+// positive floats above the negative ones, and unsigned comparison below them.
+Value extreme(Op op, Value a, Value b, const FloatFormat& format) {
+  Value most_positive = bitcast(maximum(as_signed(a), as_signed(b)), a.dtype());
+  Value most_negative = maximum(a, b);
+  if (op == Op::maximum) {
+    return select(most_negative > (format.sign | format.infinity), most_negative,
+                  select(format.is_negative(most_positive), minimum(a, b), most_positive));
+  }
+  return select(as_signed(most_positive) > format.infinity, most_positive,
+                select(format.is_negative(most_negative), most_negative, minimum(a, b)));
+}
+
+class FloatLowering {
+ public:
+  explicit FloatLowering(const Program& program)
+      : program_(program), bare_fma_(program.code.size()) {}
+
+  std::optional<Value> operator()(Builder& builder, const Instruction& instruction,
+                                  const Values& operands) {
+    DType dtype = instruction.dtype;
+    if (instruction.kind == Kind::compute) {
+      if (!is_floating(dtype) && !is_floating(operand_dtype(program_, instruction))) return {};
+      return compute(instruction, operands);
+    }
+    if (!is_floating(dtype)) return std::nullopt;
+    switch (instruction.kind) {
+      case Kind::constant: return constant(builder, dtype, instruction.immediate);
+      // Storage is still float only where the target's float atomics need it.
+      case Kind::load: return opaque(bitcast(builder.emit(instruction, operands), uint32));
+      case Kind::store:
+      case Kind::atomic:
+        return bitcast(builder.emit(instruction, {operands[0], bitcast(operands[1], dtype)}),
+                       uint32);
+      default: {
+        Instruction on_bits = instruction;
+        on_bits.dtype = unsigned_like(dtype);
+        return builder.emit(on_bits, operands);
+      }
+    }
+  }
+
+ private:
+  // Halves meet no arithmetic before a cast, whose result is hidden.
+  static Value hide(Value x, DType dtype) {
+    return is_floating(dtype) && !is_half(dtype) ? opaque(x) : x;
+  }
+
+  // No identity on one operation with a normal constant changes its result.
+  static Value constant(Builder& builder, DType dtype, Bits bits) {
+    FloatFormat format(dtype);
+    Bits magnitude = bits & (format.sign - 1);
+    Value value = builder.constant(unsigned_like(dtype), bits);
+    bool is_normal = magnitude >= format.least_normal && magnitude < format.infinity;
+    return is_normal ? value : hide(value, dtype);
+  }
+
+  // Whether the compiler can know nothing of a value in any case.
+  bool comes_from_outside(Id id) const {
+    const Instruction& source = program_.code[id];
+    if (source.kind == Kind::extract) return comes_from_outside(source.operands[0]);
+    return source.kind == Kind::parameter ||
+           (source.kind == Kind::load && program_.storage[source.immediate].space == Space::input);
+  }
+
+  Value compute(const Instruction& instruction, const Values& x) {
+    DType from = operand_dtype(program_, instruction);
+    DType to = instruction.dtype;
+    FloatFormat format(is_floating(from) ? from : to);
+    switch (instruction.op) {
+      case Op::cast: return hide(cast_float_bits(x[0], from, to), to);
+      case Op::bitcast: {
+        Value bits = bitcast(x[0], is_floating(to) ? unsigned_like(to) : to);
+        return comes_from_outside(instruction.operands[0]) ? bits : hide(bits, to);
+      }
+      case Op::select: return select(x[0], x[1], x[2]);
+      case Op::opaque: return opaque(x[0]);
+      // With a visible sign, x + -x could fold.
+      case Op::negative: return x[0] ^ opaque(x[0].builder().constant(x[0].dtype(), format.sign));
+      case Op::abs: return format.magnitude(x[0]);
+      case Op::is_nan: return format.is_nan(x[0]);
+      case Op::minimum:
+      case Op::maximum: return extreme(instruction.op, x[0], x[1], format);
+      case Op::equal:
+      case Op::not_equal:
+      case Op::less:
+      case Op::less_equal: return compare(instruction.op, x[0], x[1], format);
+      case Op::floor:
+      case Op::ceil:
+      case Op::trunc:
+      case Op::round: return opaque(arithmetic(instruction, x) | (x[0] & format.sign));
+      default: return opaque(arithmetic(instruction, x));
+    }
+  }
+
+  Value arithmetic(const Instruction& instruction, Values operands) {
+    Builder& builder = operands[0].builder();
+    Op op = instruction.op;
+    DType bits_dtype = unsigned_like(instruction.dtype);
+    if ((op == Op::subtract || op == Op::divide) && !builder.known(operands[1])) {
+      // The compiler may prove the two sides equal, however opaque they are, and fold x - x.
+      operands[1] = operands[1] + opaque(builder.integer(bits_dtype, 0));
+    }
+    // Horner's rule gives the compiler nothing to rearrange, and is most of every maths function.
+    for (std::size_t factor = 0; op == Op::fma && factor < 2; ++factor) {
+      if (Value bare = bare_fma_[instruction.operands[factor]]; bare.exists()) {
+        operands[factor] = bare;
+      }
+    }
+    for (Value& operand : operands) operand = bitcast(operand, instruction.dtype);
+    Value bits = bitcast(builder.compute(op, instruction.dtype, operands), bits_dtype);
+    if (op == Op::fma) bare_fma_[id_of(program_, instruction)] = bits;
+    return bits;
+  }
+
+  const Program& program_;
+  Values bare_fma_;  // For each fma of the original, its result before it is made opaque.
+};
+
+}  // namespace
+
+Program lower_floats(const Program& program) { return rewrite(program, FloatLowering(program)); }
+
+}  // namespace plait::ir
