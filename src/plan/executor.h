@@ -27,7 +27,7 @@ class PreparedStep {
   virtual ~PreparedStep() = default;
   /// Queues or does the work, and counts its launches. If it throws, it has written to no buffer.
   virtual void run(const StepArguments& arguments) = 0;
-  /// The strategy and the generated code, for `explain`.
+  /// The strategy and the generated code, for `explain`. Only a step that has not run has them.
   virtual std::string describe() const = 0;
 };
 

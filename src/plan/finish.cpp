@@ -105,9 +105,7 @@ void drop_idle_line(Step& step) {
 
 // Runs the line in the memory order of its largest operand, if the reductions allow it.
 void sort_line(Step& step) {
-  for (const Reduction& reduction : step.reductions) {
-    if (!reduction.serial && !reduction.reducer->merge) return;
-  }
+  if (!step.line_commutes()) return;
   const Address* largest = nullptr;
   std::int64_t most = 0;
   for (const Value& value : step.values) {

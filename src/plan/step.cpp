@@ -45,6 +45,12 @@ bool Step::has_wide_reductions() const {
                      [](const Reduction& reduction) { return !reduction.serial; });
 }
 
+bool Step::line_commutes() const {
+  return std::all_of(reductions.begin(), reductions.end(), [](const Reduction& reduction) {
+    return reduction.serial || reduction.reducer->merge;
+  });
+}
+
 SmallVector<int> Step::sources(const Value& value) const {
   SmallVector<int> all;
   bool reduces = value.kind == Value::Kind::reduce;

@@ -145,6 +145,8 @@ struct Step {
   AxisSet axes_of(const Address& address) const;
   bool has_checks() const;
   bool has_wide_reductions() const;
+  /// Whether every wide reduction can take its elements in any order.
+  bool line_commutes() const;
   /// The values that `value` is computed from: operands, terms, or those of its reduction.
   SmallVector<int> sources(const Value& value) const;
   /// The values that a store needs.

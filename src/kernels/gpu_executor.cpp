@@ -1,0 +1,141 @@
+// Picks an algorithm for each step, compiles its kernels once, and launches them.
+#include "kernels/gpu_executor.h"
+
+#include <fstream>
+#include <utility>
+
+#include "core/counters.h"
+#include "core/environment.h"
+#include "core/fail.h"
+#include "kernels/map.h"
+#include "kernels/reduce.h"
+#include "kernels/scatter.h"
+
+namespace plait::kernels {
+namespace {
+
+constexpr std::size_t kMaxKernels = 4096;
+// The fault table and scratch space.
+constexpr int kReservedBuffers = 2;
+// More operands than this gain nothing from fusing, and cost registers.
+constexpr int kMaxStepBuffers = 48;
+constexpr std::int64_t kRowsPerMultiprocessor = 2;
+
+Recipe recipe_for(const plan::Step& step, const Capabilities& capabilities) {
+  Survey survey(step);
+  const plan::Store& store = step.stores[0];
+  if (!store.address.terms.empty()) {
+    return store.update == graph::Update::add ? scatter_add_recipe(step, survey, capabilities)
+                                              : scatter_assign_recipe(step, survey, capabilities);
+  }
+  bool walks_line = (plan::set_of(step.line) & ~survey.tiling().unrolled) != 0;
+  return walks_line ? reduce_recipe(step, survey, capabilities)
+                    : map_recipe(step, survey, capabilities);
+}
+
+class GpuExecutor final : public plan::Executor {
+ public:
+  explicit GpuExecutor(std::unique_ptr<Driver> driver) : driver_(std::move(driver)) {}
+
+  const BackendInfo& info() const override { return driver_->info(); }
+  Memory& memory() override { return driver_->memory(); }
+  Driver& driver() { return *driver_; }
+
+  plan::PlanLimits limits() const override {
+    const Capabilities& capabilities = driver_->capabilities();
+    return {std::min(capabilities.max_buffers - kReservedBuffers, kMaxStepBuffers),
+            capabilities.multiprocessors * kRowsPerMultiprocessor};
+  }
+
+  std::unique_ptr<plan::PreparedStep> prepare(const plan::Step& step) override;
+
+  std::shared_ptr<Kernel> kernel_for(const ir::Program& program) {
+    return kernels_.find_or_make(program.digest, [&] {
+      dump(program);
+      std::shared_ptr<Kernel> kernel = driver_->compile(program);
+      ++counters().compiles;
+      return kernel;
+    });
+  }
+
+ private:
+  void dump(const ir::Program& program) const {
+    auto folder = environment_text("PLAIT_DUMP_KERNELS");
+    if (!folder) return;
+    std::string path = fmt::format("{}/{}.{}", *folder, program.digest.hex(),
+                                   info().name.starts_with("cuda") ? "cu" : "wgsl");
+    if (!(std::ofstream(path) << driver_->source(program))) {
+      fail<FileError>("PLAIT_DUMP_KERNELS: cannot write {}", path);
+    }
+  }
+
+  std::unique_ptr<Driver> driver_;
+  LruCache<Kernel> kernels_{kMaxKernels};
+};
+
+class GpuStep final : public plan::PreparedStep {
+ public:
+  GpuStep(GpuExecutor& executor, Recipe recipe) : executor_(executor), recipe_(std::move(recipe)) {}
+
+  void run(const plan::StepArguments& arguments) override {
+    while (kernels_.size() < recipe_.launches.size()) {
+      ir::Program& program = recipe_.launches[kernels_.size()].program;
+      kernels_.push_back(executor_.kernel_for(program));
+      program.code = {};  // Many cached plans share one kernel, and need not each keep its code.
+      program.code.shrink_to_fit();
+    }
+    Buffer scratch;
+    if (recipe_.scratch_bytes > 0) {
+      scratch = executor_.memory().allocate(static_cast<std::size_t>(recipe_.scratch_bytes));
+    }
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      launch(recipe_.launches[i], *kernels_[i], arguments, scratch);
+    }
+  }
+
+  std::string describe() const override {
+    std::string text = "Strategy: " + recipe_.strategy + '\n';
+    for (const Launch& launch : recipe_.launches) {
+      text += fmt::format("Launch of {} workgroups:\n{}", launch.groups,
+                          executor_.driver().source(launch.program));
+    }
+    return text;
+  }
+
+ private:
+  void launch(const Launch& launch, Kernel& kernel, const plan::StepArguments& arguments,
+              const Buffer& scratch) {
+    SmallVector<const Buffer*, 8> buffers;
+    for (int slot : launch.buffers) {
+      bool own = slot != kFaultTable && static_cast<std::size_t>(slot) < arguments.buffers.size();
+      const Buffer* other = slot == kFaultTable ? arguments.fault_table : &scratch;
+      buffers.push_back(own ? arguments.buffers[slot] : other);
+    }
+    SmallVector<Bits, 32> parameters;
+    for (const Launch::Argument& argument : launch.arguments) {
+      Bits bits =
+          argument.bits + (argument.slot == plan::kNone ? 0 : arguments.scalars[argument.slot]);
+      parameters.push_back(bits & bit_mask(launch.program.parameters[parameters.size()]));
+    }
+    executor_.driver().launch(kernel, static_cast<std::uint32_t>(launch.groups),
+                              {buffers.data(), buffers.size()},
+                              {parameters.data(), parameters.size()});
+    ++counters().launches;
+  }
+
+  GpuExecutor& executor_;
+  Recipe recipe_;
+  std::vector<std::shared_ptr<Kernel>> kernels_;  // Compiled at the first run.
+};
+
+std::unique_ptr<plan::PreparedStep> GpuExecutor::prepare(const plan::Step& step) {
+  return std::make_unique<GpuStep>(*this, recipe_for(step, driver_->capabilities()));
+}
+
+}  // namespace
+
+std::unique_ptr<plan::Executor> make_gpu_executor(std::unique_ptr<Driver> driver) {
+  return std::make_unique<GpuExecutor>(std::move(driver));
+}
+
+}  // namespace plait::kernels

@@ -1,0 +1,98 @@
+// Kernel arguments, buffer bindings and index arithmetic.
+#include "kernels/kernel_writer.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.h"
+
+namespace plait::kernels {
+namespace {
+
+// Leaves room for the threads that run past the end.
+constexpr std::int64_t kMaxNarrowIndex = (std::int64_t{1} << 31) - (1 << 20);
+
+std::int64_t last_position(const plan::Step& step, const plan::Address& address) {
+  std::int64_t last = address.offset;
+  for (std::size_t axis = 0; axis < address.strides.size(); ++axis) {
+    last += std::max<std::int64_t>(address.strides[axis], 0) * (step.extents[axis] - 1);
+  }
+  for (const plan::Address::Term& term : address.terms) {
+    last += std::max<std::int64_t>(term.stride, 0) * (term.extent - 1);
+  }
+  return last;
+}
+
+}  // namespace
+
+DType index_dtype_for(const plan::Step& step) {
+  std::int64_t most =
+      std::max(step.count(plan::set_of(step.rows)), step.count(plan::set_of(step.line)));
+  for (const plan::StepBuffer& buffer : step.buffers) most = std::max(most, buffer.size);
+  for (const plan::Value& value : step.values) {
+    if (value.kind != plan::Value::Kind::position) continue;
+    most = std::max({most, last_position(step, value.address), value.divisor, value.modulus});
+  }
+  return most <= kMaxNarrowIndex ? uint32 : uint64;
+}
+
+int ceil_log2(std::int64_t count) {
+  return count <= 1 ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+}
+
+KernelWriter::KernelWriter(std::string name, const plan::Step& step,
+                           const Capabilities& capabilities)
+    : builder(std::move(name), kGroupSize),
+      step_(step),
+      capabilities_(capabilities),
+      index_dtype_(index_dtype_for(step)) {}
+
+ir::Value KernelWriter::argument(DType dtype, Launch::Argument source) {
+  launch_.arguments.push_back(source);
+  return builder.argument(dtype);
+}
+
+ir::Value KernelWriter::argument(const void* owner, int part, DType dtype,
+                                 Launch::Argument source) {
+  auto position = static_cast<std::uint32_t>(launch_.arguments.size());
+  auto [entry, is_new] = shared_arguments_.try_emplace({owner, part}, position);
+  return is_new ? argument(dtype, source) : builder.parameter(entry->second);
+}
+
+ir::StorageId KernelWriter::buffer(int slot) {
+  auto [entry, is_new] = storage_.try_emplace(slot);
+  if (is_new) {
+    bool written = slot == kFaultTable || step_.buffers[slot].written;
+    entry->second = builder.declare({written ? ir::Space::output : ir::Space::input});
+    launch_.buffers.push_back(slot);
+  }
+  return entry->second;
+}
+
+Launch KernelWriter::finish(std::int64_t groups) {
+  if (groups > INT32_MAX) {
+    fail<MemoryError>("a result that needs {} workgroups is too large for a GPU", groups);
+  }
+  launch_.program = builder.finish();
+  launch_.groups = groups;
+  return std::move(launch_);
+}
+
+std::pair<ir::Value, ir::Value> Divisor::divide(ir::Value index) {
+  if (!divisor_.exists()) {
+    divisor_ = writer_.uniform(value_);
+    if (writer_.index_dtype() == uint32 && writer_.capabilities().fast_multiply_high) {
+      // Granlund and Montgomery's reciprocal.
+      int shift = ceil_log2(value_);
+      magic_ = writer_.uniform((((std::int64_t{1} << shift) - value_) << 32) / value_ + 1);
+      shift_ = writer_.uniform(shift) & 31;  // The mask shows a compiler that it is in range.
+    }
+  }
+  // The sum cannot overflow, as narrow indices are below 2^31.
+  ir::Value quotient = magic_.exists()
+                           ? (apply(ir::Op::multiply_high, {index, magic_}) + index) >> shift_
+                           : index / divisor_;
+  return {quotient, index - quotient * divisor_};
+}
+
+}  // namespace plait::kernels

@@ -1,0 +1,99 @@
+// Records a kernel for a step, together with the arguments that launch it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/builder.h"
+#include "kernels/driver.h"
+#include "plan/step.h"
+
+namespace plait::kernels {
+
+inline constexpr int kGroupBits = 8;
+inline constexpr int kGroupSize = 1 << kGroupBits;
+
+/// Among a launch's buffers, the fault table. Scratch space is the slot after the step's own.
+inline constexpr int kFaultTable = -1;
+
+struct Launch {
+  /// `bits`, plus the step's scalar in `slot` if there is one.
+  struct Argument {
+    Bits bits = 0;
+    int slot = plan::kNone;
+  };
+
+  ir::Program program;
+  std::int64_t groups = 0;
+  std::vector<int> buffers;
+  std::vector<Argument> arguments;
+};
+
+/// The launches that carry out a step.
+struct Recipe {
+  std::string strategy;  // For `explain`.
+  std::vector<Launch> launches;
+  std::int64_t scratch_bytes = 0;
+};
+
+/// uint32 where every count and position fits, and else uint64. Addresses rely on its wrapping.
+DType index_dtype_for(const plan::Step& step);
+
+/// Whatever follows from shapes enters as an argument, so that other shapes reuse the kernel.
+class KernelWriter {
+ public:
+  KernelWriter(std::string name, const plan::Step& step, const Capabilities& capabilities);
+
+  ir::Builder builder;
+
+  const plan::Step& step() const { return step_; }
+  const Capabilities& capabilities() const { return capabilities_; }
+  DType index_dtype() const { return index_dtype_; }
+
+  /// An index that is built into the kernel.
+  ir::Value literal(std::int64_t value) { return builder.integer(index_dtype_, value); }
+  /// An index that is passed to it.
+  ir::Value uniform(std::int64_t value) {
+    return argument(index_dtype_, {static_cast<Bits>(value)});
+  }
+  ir::Value argument(DType dtype, Launch::Argument source);
+  /// The same, passed only once however often `owner` asks for its `part`.
+  ir::Value argument(const void* owner, int part, DType dtype, Launch::Argument source);
+  ir::StorageId buffer(int slot);
+
+  ir::Value thread() { return cast(builder.local_id(), index_dtype_); }
+  ir::Value group() { return cast(builder.group_id(), index_dtype_); }
+
+  Launch finish(std::int64_t groups);
+
+ private:
+  const plan::Step& step_;
+  const Capabilities& capabilities_;
+  DType index_dtype_;
+  Launch launch_;
+  std::map<int, ir::StorageId> storage_;
+  std::map<std::pair<const void*, int>, std::uint32_t> shared_arguments_;
+};
+
+/// A divisor that is passed to the kernel.
+class Divisor {
+ public:
+  Divisor(KernelWriter& writer, std::int64_t divisor) : writer_(writer), value_(divisor) {}
+
+  /// The quotient and remainder of an index. All calls must be in one block.
+  std::pair<ir::Value, ir::Value> divide(ir::Value index);
+
+ private:
+  KernelWriter& writer_;
+  std::int64_t value_;
+  ir::Value divisor_;
+  ir::Value magic_;
+  ir::Value shift_;
+};
+
+/// The least n for which 2^n is at least `count`.
+int ceil_log2(std::int64_t count);
+
+}  // namespace plait::kernels

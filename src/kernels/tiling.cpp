@@ -1,0 +1,260 @@
+// Unrolls short axes, and widens others until loads and stores are whole vectors.
+#include "kernels/tiling.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+namespace plait::kernels {
+namespace {
+
+using plan::AxisSet;
+using plan::kNone;
+using plan::Value;
+
+constexpr std::int64_t kLargeWork = 1 << 20;
+// An access is dominant if it touches at least this share of the elements that the largest does.
+constexpr std::int64_t kDominantShare = 4;
+
+// Each unrolled extent is a kernel of its own, so only a loop that runs many times gets the longer.
+constexpr std::int64_t kMaxUnrolled = 8;
+constexpr std::int64_t kMaxUnrolledInLoop = 32;
+
+// Bounds on the registers of one value, and on the code of the kernel.
+constexpr int kMaxTile = 64;
+constexpr std::int64_t kMaxCode = 6000;
+constexpr int kMaxChunks = 16;
+
+// A narrower store is a read-modify-write on WebGPU.
+constexpr int kWordBytes = 4;
+
+int size_of(DType dtype) { return static_cast<int>(itemsize(dtype)); }
+
+int code_of(const plan::Step& step, const Value& value) {
+  switch (value.kind) {
+    case Value::Kind::compute: return std::max(ir::info(value.op).cost, 1);
+    case Value::Kind::call: return ir::cost(*value.function);
+    case Value::Kind::reduce: return ir::cost(step.reductions[value.slot].reducer->combine);
+    default: return 2;
+  }
+}
+
+// The axes of the tile that computing a value runs over.
+AxisSet working_axes(const plan::Step& step, const Value& value) {
+  if (value.kind != Value::Kind::reduce) return value.axes;
+  return value.axes | plan::set_of(step.reductions[value.slot].over);
+}
+
+bool may_loop(const Value& value) {
+  return value.kind == Value::Kind::call || (value.kind == Value::Kind::compute &&
+                                             value.op == ir::Op::fmod && is_floating(value.dtype));
+}
+
+}  // namespace
+
+int Tiling::count(AxisSet axes) const {
+  int product = 1;
+  for (int axis : plan::list_of(axes)) product *= width[axis];
+  return product;
+}
+
+Run Tiling::run_of(const plan::Address& address, DType dtype) const {
+  Run run;
+  AxisSet in_run = 0;
+  for (bool open = true; open;) {
+    open = false;
+    for (int axis = 0; axis < static_cast<int>(width.size()); ++axis) {
+      if (width[axis] == 1 || address.strides[axis] != run.length) continue;
+      run.axes.push_back(axis);
+      run.length *= width[axis];
+      in_run |= plan::axis_bit(axis);
+      open = plan::contains(unrolled, axis);
+      break;
+    }
+  }
+  std::int64_t alignment = std::gcd<std::int64_t>(kVectorBytes / size_of(dtype), run.length);
+  alignment = std::gcd(alignment, address.offset);
+  for (int axis = 0; axis < static_cast<int>(width.size()); ++axis) {
+    if (!plan::contains(in_run, axis)) alignment = std::gcd(alignment, address.strides[axis]);
+  }
+  for (const plan::Address::Term& term : address.terms)
+    alignment = std::gcd(alignment, term.stride);
+  run.vector = static_cast<int>(alignment);
+  return run;
+}
+
+Survey::Survey(const plan::Step& step) : step_(step) {
+  tiling_.width.resize(step.extents.size(), 1);
+  AxisSet rows = plan::set_of(step.rows);
+  AxisSet line = plan::set_of(step.line);
+  is_large_ = step.count(rows | line) >= kLargeWork;
+  for (const Value& value : step.values) {
+    is_large_ = is_large_ || step.count(rows | value.axes) >= kLargeWork;
+  }
+  find_dominant();
+  unroll_short_axes();
+
+  // A walk may have one axis that its width does not divide, if the rest can be done separately.
+  bool walks_line = (line & ~tiling_.unrolled) != 0;
+  bool rows_ragged = walks_line;
+  for (std::size_t i = step.rows.size(); i-- > 0;) {
+    int axis = step.rows[i];
+    widen(axis, !rows_ragged);
+    rows_ragged = rows_ragged || step.extents[axis] % tiling_.width[axis] != 0;
+  }
+  bool commutes = step.line_commutes();
+  if (walks_line) widen(step.line.back(), commutes);
+  for (const plan::Reduction& reduction : step.reductions) {
+    if (reduction.over.empty() || plan::contains(line, reduction.over.back())) continue;
+    widen(reduction.over.back(), false);
+  }
+}
+
+void Survey::find_dominant() {
+  for (const plan::Store& store : step_.stores) {
+    dominant_.push_back({&store.address, step_.values[store.value].dtype, true});
+  }
+  for (const Value& value : step_.values) {
+    if (value.kind == Value::Kind::load) dominant_.push_back({&value.address, value.dtype, false});
+  }
+  auto count = [&](const Access& access) { return step_.count(step_.axes_of(*access.address)); };
+  std::int64_t most = 0;
+  for (const Access& access : dominant_) most = std::max(most, count(access));
+  std::erase_if(dominant_, [&](const Access& a) { return count(a) < most / kDominantShare; });
+  std::stable_sort(dominant_.begin(), dominant_.end(),
+                   [&](const Access& a, const Access& b) { return bytes_of(a) > bytes_of(b); });
+}
+
+void Survey::unroll_short_axes() {
+  for (int axis : plan::list_of(step_.tiny)) {
+    tiling_.width[axis] = static_cast<int>(step_.extents[axis]);
+  }
+  tiling_.unrolled = step_.tiny;
+  if (!is_large_) return;
+
+  AxisSet line = plan::set_of(step_.line);
+  AxisSet outer = plan::set_of(step_.rows) | step_.tiny;
+  if (!step_.has_wide_reductions() && step_.count(line) <= kMaxUnrolledInLoop) try_unrolling(line);
+  for (const Value& value : step_.values) {
+    if (value.kind != Value::Kind::reduce) continue;
+    AxisSet over = plan::set_of(step_.reductions[value.slot].over);
+    std::int64_t limit = (value.axes & ~outer) != 0 ? kMaxUnrolledInLoop : kMaxUnrolled;
+    if ((over & line) == 0 && step_.count(over) <= limit) try_unrolling(over);
+  }
+  // Where the fastest axis in memory is short, vectors must reach across it.
+  for (int axis : step_.rows) {
+    auto runs_along = [&](const Access& access) { return access.address->strides[axis] == 1; };
+    if (step_.extents[axis] <= kMaxUnrolled &&
+        std::any_of(dominant_.begin(), dominant_.end(), runs_along)) {
+      try_unrolling(plan::axis_bit(axis));
+    }
+  }
+}
+
+void Survey::try_unrolling(AxisSet axes) {
+  Tiling before = tiling_;
+  for (int axis : plan::list_of(axes)) tiling_.width[axis] = static_cast<int>(step_.extents[axis]);
+  tiling_.unrolled |= axes;
+  if (!is_affordable(0, 1)) tiling_ = before;
+}
+
+void Survey::widen(int axis, bool may_be_ragged) {
+  if (tiling_.width[axis] != 1) return;
+  // The widest element type sets the width, so that a subgroup's vectors are adjacent.
+  std::vector<Access> along;
+  int width = kVectorBytes;
+  int least = 1;
+  for (const Access& access : dominant_) {
+    Run run = tiling_.run_of(*access.address, access.dtype);
+    bool open = (plan::set_of(run.axes) & ~tiling_.unrolled) == 0;
+    if (!open || access.address->strides[axis] != run.length) continue;
+    // Atomics move one element each, so they want adjacent threads on adjacent elements.
+    if (access.is_store && step_.stores[0].update != graph::Update::assign) return;
+    along.push_back(access);
+    int vector = kVectorBytes / size_of(access.dtype);
+    width = std::min(width, vector / std::gcd(vector, run.length));
+    if (access.is_store) least = std::max(least, kWordBytes / size_of(access.dtype) / run.length);
+  }
+  if (along.empty()) return;
+
+  std::int64_t extent = step_.extents[axis];
+  for (width = std::max(width, least); width > 1; width /= 2) {
+    tiling_.width[axis] = width;
+    if (extent < width || (extent % width != 0 && !may_be_ragged) || !is_affordable(0, 1)) continue;
+    double balance = 0;  // At most a third of the bytes may miss out on vectors.
+    for (const Access& access : along) {
+      Run run = tiling_.run_of(*access.address, access.dtype);
+      bool whole = run.vector == std::gcd(kVectorBytes / size_of(access.dtype), run.length);
+      balance += static_cast<double>(bytes_of(access)) * (whole ? 1 : -2);
+    }
+    if (balance >= 0) return;
+  }
+  tiling_.width[axis] = 1;
+}
+
+std::int64_t Survey::bytes_of(const Access& access) const {
+  std::int64_t count = step_.count(step_.axes_of(*access.address));
+  return std::min(count, INT64_MAX / kVectorBytes) * size_of(access.dtype);
+}
+
+int Survey::fastest_axis(const Access& access) const {
+  const auto& strides = access.address->strides;
+  int fastest = kNone;
+  for (int axis = 0; axis < static_cast<int>(strides.size()); ++axis) {
+    if (strides[axis] == 0 || plan::contains(tiling_.unrolled, axis)) continue;
+    if (fastest == kNone || std::abs(strides[axis]) < std::abs(strides[fastest])) fastest = axis;
+  }
+  return fastest;
+}
+
+int Survey::chunks_for(AxisSet axes, int bytes) const {
+  int in_flight = 0;
+  for (const Access& access : dominant_) {
+    AxisSet touched = step_.axes_of(*access.address);
+    if ((touched & axes) == 0) continue;
+    in_flight = std::max(in_flight, tiling_.count(touched) * size_of(access.dtype));
+  }
+  int chunks = 1;
+  while (in_flight > 0 && 2 * chunks * in_flight <= bytes && chunks < kMaxChunks &&
+         is_affordable(axes, 2 * chunks)) {
+    chunks *= 2;
+  }
+  return chunks;
+}
+
+bool Survey::is_affordable(AxisSet axes, int chunks) const {
+  auto elements = [&](AxisSet of) { return tiling_.count(of) * ((of & axes) != 0 ? chunks : 1); };
+  std::int64_t code = 0;
+  for (const Value& value : step_.values) {
+    int tile = elements(working_axes(step_, value));
+    if (tile > kMaxTile) return false;
+    code += std::int64_t{tile} * code_of(step_, value);
+  }
+  for (const plan::Store& store : step_.stores) {
+    if (elements(plan::set_of(step_.rows) | store.over) > kMaxTile) return false;
+  }
+  return code <= kMaxCode;
+}
+
+std::int64_t Survey::serial_iterations() const {
+  // From the stores inwards, the most times that each value can be computed.
+  std::vector<std::int64_t> repeats(step_.values.size(), 1);
+  std::int64_t total = 0;
+  for (std::size_t v = step_.values.size(); v-- > 0;) {
+    const Value& value = step_.values[v];
+    AxisSet looped = 0;
+    if (value.kind == Value::Kind::reduce && step_.reductions[value.slot].serial) {
+      looped = plan::set_of(step_.reductions[value.slot].over) & ~tiling_.unrolled;
+    }
+    std::int64_t inside = repeats[v] * step_.count(looped);
+    if (looped != 0) total += inside;
+    if (may_loop(value)) total += repeats[v] * plan::kCallIterations * tiling_.count(value.axes);
+    for (int source : step_.sources(value)) {
+      bool hoisted = (step_.values[source].axes & looped) == 0;
+      repeats[source] = std::max(repeats[source], hoisted ? repeats[v] : inside);
+    }
+  }
+  return total;
+}
+
+}  // namespace plait::kernels
