@@ -1,0 +1,3 @@
+target_sources(plait_tests PRIVATE cases_test.cpp creation_test.cpp elementwise_test.cpp
+  indexing_test.cpp interface_test.cpp reduction_test.cpp reference.cpp resources_test.cpp
+  view_test.cpp)
