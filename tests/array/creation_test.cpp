@@ -85,7 +85,7 @@ TEST_P(Creation, BadShapesAndFillValuesAreRefused) {
   EXPECT_ERROR(zeros({2, -1}), ValueError, "zeros:", "(2, -1)", "negative");
   EXPECT_ERROR(ones({1L << 32, 1L << 32}), ValueError, "ones:", "too large");
   EXPECT_ERROR(ones({0, 1L << 62, 1L << 62}), ValueError, "ones:", "too large");
-  EXPECT_ERROR(empty(std::vector(33, 1)), ValueError, "empty:", "33 axes");
+  EXPECT_ERROR(plait::empty(std::vector(33, 1)), ValueError, "empty:", "33 axes");
   EXPECT_THAT(ones(std::vector(32, 1)) + 1, HasValues({2}));
   EXPECT_ERROR(full({1}, 256, {.dtype = uint8}), ValueError, "full:", "256", "uint8");
   EXPECT_ERROR(full({1}, kNaN, {.dtype = int32}), ValueError, "full:", "nan", "int32");
