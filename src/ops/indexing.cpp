@@ -183,8 +183,10 @@ Array scatter_nd(const Array& target, const Array& indices, const Operand& updat
   }
   ops::check_same_kind(function, ops::promote(function, target, updates), dtype);
   DType adding = adding_dtype(dtype, element_count(frame.shape));
-  NodeRef sums = scattered(ops::cast(base, adding), std::move(where),
-                           ops::cast(frame.fit(updates, dtype), adding), graph::Update::add);
+  // A scalar is weak, so it rounds to the target's dtype first.
+  NodeRef addends = ops::cast(frame.fit(updates, given != nullptr ? adding : dtype), adding);
+  NodeRef sums =
+      scattered(ops::cast(base, adding), std::move(where), std::move(addends), graph::Update::add);
   return ops::wrap(ops::cast(std::move(sums), dtype));
 }
 

@@ -27,6 +27,12 @@ constexpr double kMostPlain = 1e8;
 constexpr double kMostPlainAlone = 1e16;
 constexpr double kMostPlainRatio = 1000;
 
+// Narrower dtypes turn to exponents sooner, as they have fewer digits to show.
+double most_plain(DType dtype, double if_float64) {
+  if (dtype == float64) return if_float64;
+  return dtype == float32 ? 1e6 : 1e3;
+}
+
 // Enough decimals for any double from `kLeastPlain` up.
 constexpr int kFullPrecision = std::numeric_limits<double>::max_digits10 + 4;
 
@@ -82,12 +88,12 @@ std::string spell_special(double value) {
 std::string spell_alone(double value, DType dtype) {
   if (!std::isfinite(value)) return spell_special(value);
   double size = std::abs(value);
-  bool scientific = size != 0 && (size < kLeastPlain || size >= kMostPlainAlone);
+  bool scientific = size != 0 && (size < kLeastPlain || size >= most_plain(dtype, kMostPlainAlone));
   int decimals = decimals_needed(value, dtype, scientific, kFullPrecision);
   return spell(value, scientific ? decimals : std::max(decimals, 1), scientific);
 }
 
-bool needs_exponents(const std::vector<double>& values) {
+bool needs_exponents(const std::vector<double>& values, DType dtype) {
   double least = std::numeric_limits<double>::infinity();
   double most = 0;
   for (double value : values) {
@@ -95,12 +101,24 @@ bool needs_exponents(const std::vector<double>& values) {
     least = std::min(least, std::abs(value));
     most = std::max(most, std::abs(value));
   }
-  return most >= kMostPlain || least < kLeastPlain || most / least > kMostPlainRatio;
+  return most >= most_plain(dtype, kMostPlain) || least < kLeastPlain ||
+         most / least > kMostPlainRatio;
+}
+
+void pad_exponents(Words& words) {
+  auto length = [](const std::string& word) {
+    return word.size() - std::min(word.find('e'), word.size());
+  };
+  std::size_t longest = 0;
+  for (const std::string& word : words) longest = std::max(longest, length(word));
+  for (std::string& word : words) {
+    if (length(word) > 0) word.insert(word.find('e') + 2, longest - length(word), '0');
+  }
 }
 
 // Words whose points line up once they are aligned to the right.
 Words spell_reals(const std::vector<double>& values, DType dtype) {
-  bool scientific = needs_exponents(values);
+  bool scientific = needs_exponents(values, dtype);
   std::vector<int> decimals;
   decimals.reserve(values.size());
   for (double value : values) {
@@ -114,12 +132,12 @@ Words spell_reals(const std::vector<double>& values, DType dtype) {
       words.push_back(spell_special(values[i]));
       continue;
     }
-    std::string word = spell(values[i], decimals[i], scientific);
-    if (decimals[i] == 0) word.insert(std::min(word.find('e'), word.size()), 1, '.');
-    auto padding = static_cast<std::size_t>(most - decimals[i]);
-    word.insert(std::min(word.find('e'), word.size()), padding, scientific ? '0' : ' ');
-    words.push_back(word);
+    int shown = scientific ? most : decimals[i];
+    std::string word = spell(values[i], shown, scientific);
+    if (shown == 0) word.insert(std::min(word.find('e'), word.size()), 1, '.');
+    words.push_back(word.append(static_cast<std::size_t>(most - shown), ' '));
   }
+  if (scientific) pad_exponents(words);
   return words;
 }
 

@@ -156,7 +156,9 @@ TEST_P(Printing, FloatsTakeTheFewestDigits) {
   EXPECT_EQ(to_string(array({Float16(0.1)})), "[0.1]");
   EXPECT_EQ(to_string(array(2.f)), "2.0");
   EXPECT_EQ(to_string(array(1e20f)), "1e+20");
+  EXPECT_EQ(to_string(array({2e6f, 3.5e6f})), "[2.0e+06 3.5e+06]");
   if (!device().supports(float64)) return;
+  EXPECT_EQ(to_string(array({1e-120, 20.0})), "[1.e-120 2.e+001]");
   EXPECT_EQ(to_string(array({0.1 + 0.2, 2.0 / 3})), "[0.3        0.66666667]");
   EXPECT_EQ(to_string(array(0.1 + 0.2)), "0.30000000000000004");
 }
