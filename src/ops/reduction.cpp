@@ -42,11 +42,16 @@ class Reduction {
     }
   }
 
-  NodeRef elements(DType as) const { return ops::cast(NodeRef(&source_), as); }
+  /// The operands of a fold are admitted only as part of it. Otherwise an unfused sum of bytes
+  /// would first store them at eight times the size.
+  NodeRef elements(DType as) const {
+    NodeRef source(&source_);
+    return as == dtype() ? source : graph::map(Op::cast, as, {&source, 1});
+  }
 
   /// Each element's place among those that it is folded with.
   NodeRef places(DType as) const {
-    return ops::broadcast(plan::admit(graph::iota(source_.device, as, folded_)), source_.shape);
+    return ops::broadcast(graph::iota(source_.device, as, folded_), source_.shape);
   }
 
   NodeRef fold(ir::ReducerPtr reducer, std::size_t result,
@@ -96,7 +101,7 @@ Array place_of_extreme(Op op, const Reduction& reduction) {
 std::array<NodeRef, 3> moments_of(const NodeRef& x) {
   // x - x is 0, or NaN if x is not finite, and a NaN stays in the sum whatever it is merged with.
   return {graph::constant(x->device, x->dtype, x->shape, bits_from_integer(x->dtype, 1)), x,
-          plan::admit(graph::map(Op::subtract, x->dtype, std::array{x, x}))};
+          graph::map(Op::subtract, x->dtype, std::array{x, x})};
 }
 
 }  // namespace

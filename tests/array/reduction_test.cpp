@@ -72,7 +72,7 @@ TEST_P(Reduce, OverEverySetOfAxes) {
 TEST_P(Reduce, LongShortAndOddAxes) {
   check_reductions(small_integers({100003}, float32), {0});
   check_reductions(small_integers({1, 1}, float32), {1});
-  for (Shape shape : {Shape(3, 20011), Shape(20011, 3), Shape(257, 1028)}) {
+  for (const Shape& shape : {Shape(3, 20011), Shape(20011, 3), Shape(257, 1028)}) {
     Array x = small_integers(shape, float32);
     check_reductions(x, {0});
     check_reductions(x, {1});

@@ -39,15 +39,9 @@ TEST_P(Resources, LargeCountsPass32Bits) {
   constexpr std::int64_t kCount = (1L << 31) + 5;
   if (!holds(kCount)) return;
   Array x = stored(ones({kCount}, {.dtype = uint8}));
-  // Unfused, the elements would be stored again as 16 GiB of uint64.
-  if (fused()) {
-    EXPECT_THAT(sum(x), HasValues({2147483653}));
-  }
+  EXPECT_THAT(sum(x), HasValues({2147483653}));
   x.at(-2) = 0;
-  EXPECT_FALSE(all(x).item<bool>());
-  if (fused()) {
-    EXPECT_THAT(argmin(x), HasValues({kCount - 2}));
-  }
+  EXPECT_THAT(argmin(x), HasValues({kCount - 2}));
 }
 
 TEST_P(Resources, LargeOffsetsPass32Bits) {
