@@ -1,0 +1,3 @@
+target_sources(plait PRIVATE api.cpp compiler.cpp cuda.cpp device_memory.cpp emit.cpp spelling.cpp)
+set_source_files_properties(api.cpp TARGET_DIRECTORY plait
+  PROPERTIES COMPILE_DEFINITIONS "PLAIT_CUDA_DIR=\"${PLAIT_CUDA_DIR}\"")

@@ -14,4 +14,8 @@ int device_count();
 /// Opens a device below `device_count()`, to be known as `name`. The best device is 0.
 std::unique_ptr<kernels::Driver> open_driver(int ordinal, const std::string& name);
 
+/// What any CUDA device offers, and the source that it would compile. These need no GPU.
+kernels::Capabilities capabilities_of(int multiprocessors);
+std::string source_of(const ir::Program& program);
+
 }  // namespace plait::cuda

@@ -1,0 +1,92 @@
+// Finds the driver and NVRTC at run time.
+#include "backends/cuda/api.h"
+
+#include <string>
+#include <vector>
+
+#include "core/environment.h"
+#include "core/fail.h"
+#include "core/shared_library.h"
+
+namespace plait::cuda {
+namespace {
+
+constexpr int kOldestNvrtc = 12;
+constexpr int kNewestNvrtc = 13;
+
+#define PLAIT_BIND(member, symbol, parameters) library->bind(api.member, #symbol);
+
+DriverApi open_driver_api() {
+  std::string reason;
+  auto library = SharedLibrary::open({"libcuda.so.1"}, reason);
+  if (!library) {
+    fail<DeviceError>(
+        "cuda is unavailable: the NVIDIA driver was not found ({}). It needs an NVIDIA GPU and its "
+        "driver; in a container, pass the GPU through.",
+        reason);
+  }
+  DriverApi api;
+  PLAIT_CUDA_FUNCTIONS(PLAIT_BIND)
+  if (int status = api.init(0); status != 0) {
+    const char* text = nullptr;
+    api.error_string(status, &text);
+    fail<DeviceError>("cuda is unavailable: {}. {}", text != nullptr ? text : "the driver failed",
+                      status == kNoDevice ? "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
+                                          : "Check `nvidia-smi`, and reinstall the driver.");
+  }
+  return api;
+}
+
+NvrtcApi open_nvrtc_api(int newest) {
+  if (newest < kOldestNvrtc) {
+    fail<DeviceError>("cuda is unavailable: the NVIDIA driver is for CUDA {}. Install one for {}+.",
+                      newest, kOldestNvrtc);
+  }
+  newest = std::min(newest, kNewestNvrtc);
+  std::vector<std::string> candidates;
+  if (auto chosen = environment_text("PLAIT_NVRTC_LIBRARY")) {
+    candidates = {*chosen};
+  } else {
+    for (int major = newest; major >= kOldestNvrtc; --major) {
+      for (const char* folder : {"", PLAIT_CUDA_DIR "/lib/", "/usr/local/cuda/lib64/"}) {
+        candidates.push_back(fmt::format("{}libnvrtc.so.{}", folder, major));
+      }
+    }
+  }
+  std::string reason;
+  auto library = SharedLibrary::open(candidates, reason);
+  if (!library) {
+    fail<DeviceError>(
+        "cuda is unavailable: NVRTC was not found ({}). Install the CUDA {} toolkit, or `pip "
+        "install nvidia-cuda-nvrtc` and set PLAIT_NVRTC_LIBRARY to its libnvrtc.so.",
+        reason, newest);
+  }
+  NvrtcApi api;
+  PLAIT_NVRTC_FUNCTIONS(PLAIT_BIND)
+  return api;
+}
+
+#undef PLAIT_BIND
+
+}  // namespace
+
+void DriverApi::check(int status, const char* doing) const {
+  if (status == 0) return;
+  const char* text = nullptr;
+  error_string(status, &text);
+  if (text == nullptr) text = "unknown error";
+  if (status == kOutOfMemory) fail<MemoryError>("cuda ran out of memory while {}", doing);
+  fail<DeviceError>("cuda failed while {}: {} (error {})", doing, text, status);
+}
+
+const DriverApi& driver_api() {
+  static const DriverApi kApi = open_driver_api();
+  return kApi;
+}
+
+const NvrtcApi& nvrtc_api(int newest) {
+  static const NvrtcApi kApi = open_nvrtc_api(newest);
+  return kApi;
+}
+
+}  // namespace plait::cuda

@@ -1,0 +1,90 @@
+// The few entry points of the CUDA driver and of NVRTC that Plait uses.
+//
+// They are declared here so that Plait builds without the toolkit, and a test checks each against
+// NVIDIA's headers. Enumerations are `int`, and handles are `void*`.
+#pragma once
+
+#include <cstddef>
+
+namespace plait::cuda {
+
+using Handle = void*;
+using DevicePointer = unsigned long long;
+
+// member, symbol, parameters; each returns a status
+// clang-format off
+#define PLAIT_CUDA_FUNCTIONS(X)                                                                    \
+  X(init, cuInit, (unsigned))                                                                      \
+  X(driver_version, cuDriverGetVersion, (int*))                                                    \
+  X(error_string, cuGetErrorString, (int, const char**))                                           \
+  X(device_count, cuDeviceGetCount, (int*))                                                        \
+  X(device, cuDeviceGet, (int*, int))                                                              \
+  X(device_name, cuDeviceGetName, (char*, int, int))                                               \
+  X(device_attribute, cuDeviceGetAttribute, (int*, int, int))                                      \
+  X(retain_primary_context, cuDevicePrimaryCtxRetain, (Handle*, int))                              \
+  X(push_context, cuCtxPushCurrent_v2, (Handle))                                                   \
+  X(pop_context, cuCtxPopCurrent_v2, (Handle*))                                                    \
+  X(create_stream, cuStreamCreate, (Handle*, unsigned))                                            \
+  X(synchronize_stream, cuStreamSynchronize, (Handle))                                             \
+  X(create_event, cuEventCreate, (Handle*, unsigned))                                              \
+  X(record_event, cuEventRecord, (Handle, Handle))                                                 \
+  X(synchronize_event, cuEventSynchronize, (Handle))                                               \
+  X(allocate, cuMemAlloc_v2, (DevicePointer*, std::size_t))                                        \
+  X(free, cuMemFree_v2, (DevicePointer))                                                           \
+  X(allocate_pinned, cuMemAllocHost_v2, (void**, std::size_t))                                     \
+  X(copy_to_device, cuMemcpyHtoDAsync_v2, (DevicePointer, const void*, std::size_t, Handle))       \
+  X(copy_to_host, cuMemcpyDtoHAsync_v2, (void*, DevicePointer, std::size_t, Handle))               \
+  X(copy_on_device, cuMemcpyDtoDAsync_v2, (DevicePointer, DevicePointer, std::size_t, Handle))     \
+  X(load_module, cuModuleLoadData, (Handle*, const void*))                                         \
+  X(unload_module, cuModuleUnload, (Handle))                                                       \
+  X(module_function, cuModuleGetFunction, (Handle*, Handle, const char*))                          \
+  X(launch, cuLaunchKernel, (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
+                             unsigned, Handle, void**, void**))
+
+#define PLAIT_NVRTC_FUNCTIONS(X)                                                                   \
+  X(version, nvrtcVersion, (int*, int*))                                                           \
+  X(architecture_count, nvrtcGetNumSupportedArchs, (int*))                                         \
+  X(architectures, nvrtcGetSupportedArchs, (int*))                                                 \
+  X(create_program, nvrtcCreateProgram, (Handle*, const char*, const char*, int,                   \
+                                         const char* const*, const char* const*))                  \
+  X(destroy_program, nvrtcDestroyProgram, (Handle*))                                               \
+  X(compile, nvrtcCompileProgram, (Handle, int, const char* const*))                               \
+  X(log_size, nvrtcGetProgramLogSize, (Handle, std::size_t*))                                      \
+  X(log, nvrtcGetProgramLog, (Handle, char*))                                                      \
+  X(cubin_size, nvrtcGetCUBINSize, (Handle, std::size_t*))                                         \
+  X(cubin, nvrtcGetCUBIN, (Handle, char*))                                                         \
+  X(ptx_size, nvrtcGetPTXSize, (Handle, std::size_t*))                                             \
+  X(ptx, nvrtcGetPTX, (Handle, char*))
+// clang-format on
+
+inline constexpr int kOutOfMemory = 2;
+inline constexpr int kNoDevice = 100;
+inline constexpr int kMultiprocessorCount = 16;
+inline constexpr int kCapabilityMajor = 75;
+inline constexpr int kCapabilityMinor = 76;
+inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr unsigned kEventWithoutTiming = 2;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a name and a parameter list
+#define PLAIT_MEMBER(member, symbol, parameters) int(*member) parameters = nullptr;
+
+struct DriverApi {
+  PLAIT_CUDA_FUNCTIONS(PLAIT_MEMBER)
+
+  /// Throws DeviceError, which says what Plait was `doing`, unless `status` is success.
+  void check(int status, const char* doing) const;
+};
+
+struct NvrtcApi {
+  PLAIT_NVRTC_FUNCTIONS(PLAIT_MEMBER)
+};
+
+#undef PLAIT_MEMBER
+
+/// Opens and initialises the driver once. Throws DeviceError with the cause and a remedy.
+const DriverApi& driver_api();
+
+/// Opens NVRTC once, in a major version no newer than `newest`. Throws likewise.
+const NvrtcApi& nvrtc_api(int newest);
+
+}  // namespace plait::cuda

@@ -1,0 +1,142 @@
+// The CUDA driver: loads kernels and launches them.
+#include "backends/cuda/cuda.h"
+
+#include <array>
+
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/device_memory.h"
+#include "backends/cuda/emit.h"
+#include "backends/cuda/spelling.h"
+#include "core/fail.h"
+
+namespace plait::cuda {
+namespace {
+
+constexpr int kMaxBuffers = 64;
+constexpr int kStaticSharedBytes = 48 << 10;
+constexpr int kWarpSize = 32;
+
+const NvrtcApi& nvrtc_for(const DriverApi& api) {
+  int version = 0;
+  api.check(api.driver_version(&version), "reading the driver's version");
+  return nvrtc_api(version / 1000);
+}
+
+class Module final : public kernels::Kernel {
+ public:
+  Module(const Stream& stream, const ir::Program& program, const std::string& image)
+      : group_size(program.group_size), stream_(stream) {
+    const DriverApi& api = stream.api;
+    Stream::Scope scope(stream);
+    api.check(api.load_module(&module_, image.c_str()), "loading a kernel");
+    int status = api.module_function(&function, module_, entry_point(program).c_str());
+    if (status != 0) api.unload_module(module_);
+    api.check(status, "loading a kernel");
+  }
+  ~Module() override {
+    Stream::Scope scope(stream_);
+    stream_.api.synchronize_stream(stream_.handle);
+    stream_.api.unload_module(module_);
+  }
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  Handle function = nullptr;
+  unsigned group_size;
+
+ private:
+  const Stream& stream_;
+  Handle module_ = nullptr;
+};
+
+class CudaDriver final : public kernels::Driver {
+ public:
+  CudaDriver(const DriverApi& api, int device, const std::string& name)
+      : api_(api),
+        device_(device),
+        compiler_(nvrtc_for(api), 10 * attribute(kCapabilityMajor) + attribute(kCapabilityMinor),
+                  DiskCache(DiskCache::default_folder())),
+        stream_(api, device),
+        memory_(name, stream_),
+        capabilities_(capabilities_of(attribute(kMultiprocessorCount))) {
+    std::array<char, 256> model{};
+    api.check(api.device_name(model.data(), model.size() - 1, device), "reading the device's name");
+    info_ = {.name = name,
+             .description = fmt::format("{}, {}", model.data(), compiler_.version()),
+             .is_gpu = true};
+  }
+
+  const BackendInfo& info() const override { return info_; }
+  Memory& memory() override { return memory_; }
+  const kernels::Capabilities& capabilities() const override { return capabilities_; }
+  std::string source(const ir::Program& program) const override { return source_of(program); }
+
+  std::unique_ptr<kernels::Kernel> compile(const ir::Program& program) override {
+    return std::make_unique<Module>(stream_, program, compiler_.compile(source_of(program)));
+  }
+
+  void launch(kernels::Kernel& kernel, std::uint32_t groups, std::span<const Buffer* const> buffers,
+              std::span<const Bits> parameters) override {
+    auto& module = static_cast<Module&>(kernel);
+    // The driver reads as many bytes of each word as the parameter has, low bytes first.
+    SmallVector<Bits, 48> words;
+    for (const Buffer* buffer : buffers) {
+      words.push_back(reinterpret_cast<std::uintptr_t>(buffer->block()));
+    }
+    for (Bits parameter : parameters) words.push_back(parameter);
+    SmallVector<void*, 48> arguments;
+    for (Bits& word : words) arguments.push_back(&word);
+    Stream::Scope scope(stream_);
+    api_.check(api_.launch(module.function, groups, 1, 1, module.group_size, 1, 1, 0,
+                           stream_.handle, arguments.data(), nullptr),
+               "launching a kernel");
+  }
+
+ private:
+  int attribute(int which) const {
+    int value = 0;
+    api_.check(api_.device_attribute(&value, which, device_), "reading the device's properties");
+    return value;
+  }
+
+  const DriverApi& api_;
+  int device_;
+  Compiler compiler_;
+  Stream stream_;
+  DeviceMemory memory_;
+  kernels::Capabilities capabilities_;
+  BackendInfo info_;
+};
+
+}  // namespace
+
+kernels::Capabilities capabilities_of(int multiprocessors) {
+  return {.max_buffers = kMaxBuffers,
+          .shared_bytes = kStaticSharedBytes,
+          .multiprocessors = multiprocessors,
+          .subgroup_size = kWarpSize,
+          .fast_multiply_high = true,
+          .wide_indices = true};
+}
+
+std::string source_of(const ir::Program& program) { return std::string(kPrelude) + emit(program); }
+
+int device_count() {
+  const DriverApi& api = driver_api();
+  int count = 0;
+  api.check(api.device_count(&count), "counting devices");
+  if (count == 0) {
+    fail<DeviceError>("cuda is unavailable: no GPU is visible. Check CUDA_VISIBLE_DEVICES.");
+  }
+  nvrtc_for(api);
+  return count;
+}
+
+std::unique_ptr<kernels::Driver> open_driver(int ordinal, const std::string& name) {
+  const DriverApi& api = driver_api();
+  int device = 0;
+  api.check(api.device(&device, ordinal), "opening the device");
+  return std::make_unique<CudaDriver>(api, device, name);
+}
+
+}  // namespace plait::cuda

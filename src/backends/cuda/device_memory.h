@@ -1,0 +1,38 @@
+// CUDA allocations and transfers.
+#pragma once
+
+#include <array>
+
+#include "backends/cuda/stream.h"
+#include "core/memory.h"
+
+namespace plait::cuda {
+
+class DeviceMemory final : public Memory {
+ public:
+  DeviceMemory(const std::string& device, const Stream& stream);
+
+  void upload(const void* from, const Buffer& to, std::size_t bytes) override;
+  void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) override;
+  void copy(const Buffer& from, const Buffer& to, std::size_t bytes) override;
+  void synchronize() override;
+
+ private:
+  // Pinned host memory, which the GPU fills or drains while the host works on another stage.
+  struct Stage {
+    void* bytes = nullptr;
+    Handle done = nullptr;
+  };
+
+  void* allocate_block(std::size_t bytes) override;
+  void free_block(void* block, std::size_t bytes) noexcept override;
+  /// Waits until the GPU has finished with the stage.
+  Stage& idle_stage(std::size_t turn);
+
+  const Stream& stream_;
+  const DriverApi& api_;
+  std::array<Stage, 4> stages_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace plait::cuda

@@ -1,0 +1,150 @@
+// Statements, storage and the kernel's signature.
+#include "backends/cuda/emit.h"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "backends/cuda/spelling.h"
+
+namespace plait::cuda {
+namespace {
+
+using ir::Instruction;
+using ir::Kind;
+
+// How a wide access moves its elements. Narrow ones are packed by hand into words, which the
+// compiler does not always do for itself.
+struct Packing {
+  explicit Packing(const Instruction& access) {
+    std::size_t bytes = access.width * itemsize(access.dtype);
+    word = itemsize(access.dtype) >= 4 ? access.dtype : (bytes >= 4 ? uint32 : uint16);
+    per_word = itemsize(word) / itemsize(access.dtype);
+    type = fmt::format("vec<{}, {}>", type_name(word), bytes / itemsize(word));
+  }
+
+  DType word;
+  std::size_t per_word;
+  std::string type;
+};
+
+class Emitter {
+ public:
+  explicit Emitter(const ir::Program& program) : program_(program) {}
+
+  std::string run() {
+    std::vector<std::string> parameters;
+    for (std::size_t i = 0; i < program_.storage.size(); ++i) {
+      const ir::Storage& storage = program_.storage[i];
+      if (ir::is_global(storage.space)) {
+        parameters.push_back(fmt::format("{}void* __restrict__ m{}",
+                                         storage.space == ir::Space::input ? "const " : "", i));
+      } else {
+        // Aligned, since narrow atomics work on the word around them.
+        line(fmt::format("alignas(8) {}{} m{}[{}];",
+                         storage.space == ir::Space::shared ? "__shared__ " : "",
+                         type_name(storage.dtype), i, round_up(storage.length, 4)));
+      }
+    }
+    for (std::size_t i = 0; i < program_.parameters.size(); ++i) {
+      parameters.push_back(fmt::format("{} p{}", type_name(program_.parameters[i]), i));
+    }
+    for (id_ = 0; id_ < program_.code.size(); ++id_) statement(program_.code[id_]);
+    return fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}}}\n",
+                       program_.group_size, entry_point(program_), fmt::join(parameters, ", "),
+                       body_);
+  }
+
+ private:
+  void line(const std::string& text) { body_.append(2 * depth_, ' ').append(text) += '\n'; }
+  void open(const std::string& text) {
+    line(text);
+    ++depth_;
+  }
+  void define(const std::string& expression) {
+    line(fmt::format("{} v{} = {};", type_name(program_.code[id_].dtype), id_, expression));
+  }
+
+  std::string pointer(const Instruction& access) const {
+    bool read_only = program_.storage[access.immediate].space == ir::Space::input;
+    return fmt::format("({}{}*)m{} + v{}", read_only ? "const " : "", type_name(access.dtype),
+                       access.immediate, access.operands[0]);
+  }
+
+  void statement(const Instruction& i) {
+    std::vector<std::string> operands;
+    for (ir::Id operand : i.operands) operands.push_back(fmt::format("v{}", operand));
+    switch (i.kind) {
+      case Kind::constant: return define(spell_constant(i.dtype, i.immediate));
+      case Kind::parameter: return define(fmt::format("p{}", i.immediate));
+      case Kind::local_id: return define("threadIdx.x");
+      case Kind::group_id: return define("blockIdx.x");
+      case Kind::compute:
+        return define(
+            spell_operation(i.op, program_.code[i.operands.back()].dtype, i.dtype, operands));
+      case Kind::load: return load(i);
+      case Kind::extract: return extract(i);
+      case Kind::store: return store(i, std::span(operands).subspan(1));
+      case Kind::atomic: {
+        std::string call =
+            spell_atomic(i.atomic, i.dtype, pointer(i), std::span(operands).subspan(1));
+        return i.atomic == ir::AtomicOp::add ? line(call + ';') : define(call);
+      }
+      case Kind::variable:
+      case Kind::get: return define(operands[0]);
+      case Kind::set: return line(fmt::format("{} = {};", operands[0], operands[1]));
+      case Kind::if_: return open(fmt::format("if ({}) {{", operands[0]));
+      case Kind::else_: --depth_; return open("} else {");
+      case Kind::loop: return open("for (;;) {");
+      case Kind::break_: return line("break;");
+      case Kind::end: --depth_; return line("}");
+      case Kind::barrier: return line("__syncthreads();");
+      case Kind::shuffle:
+        return define(fmt::format("__shfl_sync(~0u, {}, {})", operands[0], operands[1]));
+    }
+  }
+
+  void load(const Instruction& i) {
+    if (i.width == 1) return define(fmt::format("*({})", pointer(i)));
+    line(fmt::format("{0} v{1} = *(const {0}*)({2});", Packing(i).type, id_, pointer(i)));
+  }
+
+  void extract(const Instruction& i) {
+    Packing packing(program_.code[i.operands[0]]);
+    std::string word = fmt::format("v{}.e[{}]", i.operands[0], i.immediate / packing.per_word);
+    if (packing.per_word == 1) return define(word);
+    define(fmt::format("({})({} >> {})", type_name(unsigned_like(i.dtype)), word,
+                       i.immediate % packing.per_word * bit_width(i.dtype)));
+  }
+
+  void store(const Instruction& i, std::span<const std::string> values) {
+    if (i.width == 1) return line(fmt::format("*({}) = {};", pointer(i), values[0]));
+    Packing packing(i);
+    std::vector<std::string> words;
+    for (std::size_t first = 0; first < values.size(); first += packing.per_word) {
+      std::vector<std::string> parts;
+      for (std::size_t k = 0; k < packing.per_word; ++k) {
+        parts.push_back(fmt::format("(u32)({}){} << {}", type_name(unsigned_like(i.dtype)),
+                                    values[first + k], k * bit_width(i.dtype)));
+      }
+      words.push_back(packing.per_word == 1 ? values[first]
+                                            : fmt::format("({})({})", type_name(packing.word),
+                                                          fmt::join(parts, " | ")));
+    }
+    line(fmt::format("*({0}*)({1}) = {0}{{{{{2}}}}};", packing.type, pointer(i),
+                     fmt::join(words, ", ")));
+  }
+
+  const ir::Program& program_;
+  std::size_t id_ = 0;
+  std::size_t depth_ = 1;
+  std::string body_;
+};
+
+}  // namespace
+
+std::string entry_point(const ir::Program& program) { return "plait_" + program.name; }
+
+std::string emit(const ir::Program& program) { return Emitter(program).run(); }
+
+}  // namespace plait::cuda
