@@ -1,3 +1,4 @@
+target_sources(plait_tests PRIVATE load_test.cpp npy_files.cpp save_test.cpp)
 
 add_executable(npy_copy npy_copy.cpp)
 plait_configure(npy_copy)
