@@ -90,7 +90,7 @@ def check_photograph(demo, photo, pixels, expected):
 
 
 def check_own_picture(demo):
-    palette = demo.palette()
+    palette = demo.palette("-s", 2)
     assert len(palette) == COLOURS
     assert np.array_equal(np.unique(read_pixels(demo.output), axis=0), np.unique(palette, axis=0))
 
