@@ -105,7 +105,13 @@ class Driver final : public kernels::Driver {
 
 }  // namespace
 
-int device_count() { return adapter_count(); }
+int device_count() {
+  try {
+    return adapter_count();
+  } catch (const DeviceError& error) {
+    fail<DeviceError>("webgpu is unavailable: {}", error.what());
+  }
+}
 
 std::unique_ptr<kernels::Driver> open_driver(int ordinal, const std::string& name) {
   bool baseline = environment_flag("PLAIT_WEBGPU_BASELINE", false);
