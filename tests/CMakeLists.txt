@@ -63,7 +63,7 @@ set_tests_properties(large.webgpu large.webgpu_baseline large.cuda large.cpu
   PROPERTIES RESOURCE_LOCK memory)
 
 # Chromium compiles the WGSL that the baseline shard has just written.
-plait_add_test(clear_wgsl COMMAND ${CMAKE_COMMAND} -E rm -rf ${wgsl_dir})
+plait_add_test(clear_wgsl COMMAND sh -c [[rm -rf "$0" && mkdir "$0"]] ${wgsl_dir})
 plait_add_test(chromium FULL ${webgpu_need}
   COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/webgpu/check_wgsl.py ${wgsl_dir})
 set_tests_properties(clear_wgsl PROPERTIES FIXTURES_SETUP no_wgsl)

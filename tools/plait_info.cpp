@@ -4,6 +4,7 @@
 
 #include <iomanip>
 #include <iostream>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -16,7 +17,9 @@ constexpr std::string_view kUsage =
 void print(const plait::DeviceStatus& status) {
   std::cout << "  " << std::left << std::setw(10) << status.name;
   if (!status.available) {
-    std::cout << status.reason << '\n';
+    const std::string subject = status.name + " is ";  // The first column has said it already.
+    std::cout << status.reason.substr(status.reason.starts_with(subject) ? subject.size() : 0)
+              << '\n';
     return;
   }
   const bool has_float64 = plait::Device(status.name).supports(plait::float64);

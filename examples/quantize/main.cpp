@@ -76,6 +76,8 @@ void quantize(const Options& options) {
   const Array rgb = picture(pl::ellipsis, Slice(0, 3));  // Any alpha channel stays as it is.
   std::printf("picture: %ld x %ld\n", long{picture.shape(1)}, long{picture.shape(0)});
 
+  pl::eval(picture);
+  pl::synchronize();
   const auto start = std::chrono::steady_clock::now();
   Array pixels = pl::reshape(pl::astype(rgb, pl::float32), {-1, 3});
   Array palette = pl::clip(pl::round(k_means(pixels, options.colours, options.steps)), 0, 255);
