@@ -19,5 +19,5 @@ expect 0 '^  cpu +[^ ]'
 expect 0 '^Default: cpu' PLAIT_DEVICE=cpu
 expect 0 '^  cuda .*unavailable' CUDA_VISIBLE_DEVICES=-1
 expect 0 '^  webgpu .*unavailable.*/absent/libwgpu\.so' PLAIT_WGPU_LIBRARY=/absent/libwgpu.so
-expect 1 '^plait-info: .*cuda:99 is unavailable' PLAIT_DEVICE=cuda:99
+expect 1 '^plait-info: .*cpu:1 is unavailable' PLAIT_DEVICE=cpu:1
 expect 1 '^plait-info: .*abacus' PLAIT_DEVICE=abacus
