@@ -19,8 +19,8 @@ using std::int64_t;
 using Kind = plan::Value::Kind;
 
 // Short and long either way, and on both sides of a block and of a level of the tree.
-constexpr std::pair<int64_t, int64_t> kShapes[] = {{2, 2},   {3, 1100}, {1100, 3},
-                                                   {33, 70}, {64, 32},  {2, 9001}};
+constexpr std::pair<int64_t, int64_t> kShapes[] = {{2, 2},   {3, 1100},  {1100, 3}, {33, 70},
+                                                   {64, 32}, {150, 100}, {2, 9001}};
 
 Integers numbers(int64_t count, std::uint64_t seed, int low = -99, int high = 100) {
   std::vector<std::int32_t> narrow = random_integers(count, seed, low, high);

@@ -27,6 +27,10 @@ inline constexpr Dims kCombinerDims = Dims{1} << kMaxDims;
 struct Register {
   DType dtype;
   Dims dims;
+  /// A panel holds the lanes for each coordinate of a short axis along which a buffer is
+  /// contiguous. It moves to or from the buffer all at once, by vectors and in the order of memory.
+  std::int64_t columns = 1;
+  int panel = kNone;       // If the register is one column of a panel, with no room of its own.
   std::size_t offset = 0;  // In the thread's scratch space.
 };
 
@@ -76,12 +80,15 @@ enum class Opcode : std::uint8_t {
   expand,      // Broadcasts input 0 to the dimensions of `out`.
   load,        // Reads `access`, moved by the offsets in input 1 if there are any.
   store,       // Writes input 0 likewise.
-  check,       // Where input 0 is false, writes input 1 to the fault at scalar slot `item`.
-  when,        // Runs block `item` if any lane of input 0 is true.
-  repeat,      // Runs block `item` while any lane of input 0 is true.
-  loop,        // Runs loop `item`.
-  pass,        // Runs pass `item`.
-  accumulate,  // Adds the tile to fold `item`.
+  load_panel,  // Reads `access`, and the elements that follow each, as columns.
+  store_panel,  // Writes input 0 likewise.
+  column,       // Points `out` into the panel in input 0, by the bytes that `access` gives.
+  check,        // Where input 0 is false, writes input 1 to the fault at scalar slot `item`.
+  when,         // Runs block `item` if any lane of input 0 is true.
+  repeat,       // Runs block `item` while any lane of input 0 is true.
+  loop,         // Runs loop `item`.
+  pass,         // Runs pass `item`.
+  accumulate,   // Adds the tile to fold `item`.
 };
 
 struct Instruction {
@@ -118,7 +125,7 @@ inline constexpr std::int64_t kFoldRadix = 32;
 struct Fold {
   enum class Method : std::uint8_t {
     lanewise,  // An accumulator for each lane of the tile; the lanes merge at the end.
-    direct,    // One operation and no rows in the tile: `loops` keep a single block.
+    direct,    // No rows in the tile, and a reducer that has `loops` of its own.
     ordered,   // The reducer does not commute, so each tile is folded by neighbouring pairs.
   };
 
@@ -148,6 +155,7 @@ struct Fold {
 struct Pass {
   Nest nest;
   std::vector<int> folds;
+  int tail = kNone;  // A block that stores panels, after a walk along the whole line.
 };
 
 struct Code {
@@ -170,7 +178,7 @@ struct Code {
   }
   /// The lanes of a full tile.
   std::int64_t lanes(Dims dims) const;
-  /// The room that a register needs.
+  /// The room that a register needs, or one column of a panel.
   std::size_t bytes(int reg) const;
 };
 

@@ -1,7 +1,6 @@
 // Estimates a tile program's time, to choose among tilings and to size tasks.
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstdlib>
 
 #include "backends/cpu/code.h"
@@ -11,21 +10,23 @@ namespace {
 
 // In cycles. They need only be right enough to rank tilings, and they are the same on every
 // machine, because the tiling decides the order in which floats add.
-constexpr double kDispatch = 16;         // Starting an instruction.
-constexpr double kStartMove = 40;        // Setting up a strided move.
-constexpr double kStartRun = 8;          // Each run of elements within one.
-constexpr double kScalarMove = 1;        // One element that is not next to the one before.
-constexpr double kCacheLineMiss = 5;     // Each cache line of a buffer, with prefetching.
-constexpr double kFinishFold = 60;       // Besides its combiners.
-constexpr double kUncachedFactor = 1.5;  // When the registers outgrow the first-level cache.
+constexpr double kDispatch = 16;           // Starting an instruction.
+constexpr double kStartMove = 40;          // Setting up a strided move.
+constexpr double kStartRun = 8;            // Each run of elements within one.
+constexpr double kScalarMove = 1;          // One element that is not next to the one before.
+constexpr double kCacheLineMiss = 5;       // Each cache line of a buffer, with prefetching.
+constexpr double kFinishFold = 200;        // For each accumulator, besides the combiners.
+constexpr double kTransposedCost = 4;      // Of a vector, beside that of a simple operation.
+constexpr double kUncachedSlowdown = 0.3;  // For each doubling of registers beyond the cache.
 constexpr double kVectorBytes = 32;
-constexpr double kCacheLineBytes = 64;
+constexpr double kCacheLineBytes = kCacheLine;
 
 class Estimate {
  public:
-  explicit Estimate(const Code& code)
-      : code_(code),
-        per_byte_((code.scratch_bytes > kCachedBytes ? kUncachedFactor : 1) / kVectorBytes) {}
+  explicit Estimate(const Code& code) : code_(code) {
+    auto excess = static_cast<double>(std::bit_width(code.scratch_bytes / kCachedBytes));
+    per_byte_ = (1 + kUncachedSlowdown * excess) / kVectorBytes;
+  }
 
   double of_nest(const Nest& nest) const {
     double total = of_block(nest.head);
@@ -59,6 +60,9 @@ class Estimate {
       case Opcode::expand: return touch + of_runs(instruction.dims);
       case Opcode::load:
       case Opcode::store: return of_access(instruction);
+      case Opcode::load_panel: return of_panel(instruction, instruction.out);
+      case Opcode::store_panel: return of_panel(instruction, instruction.in[0]);
+      case Opcode::column: return 0;
       case Opcode::when:
       case Opcode::repeat: return of_block(item, combiner_lanes);
       case Opcode::loop:
@@ -90,24 +94,36 @@ class Estimate {
     return moves + count * nearest / kCacheLineBytes * kCacheLineMiss;
   }
 
+  double of_panel(const Instruction& instruction, int panel) const {
+    double count = lanes(instruction.dims) * static_cast<double>(code_.registers[panel].columns);
+    return kStartMove + count * instruction.width *
+                            (kTransposedCost * per_byte_ + kCacheLineMiss / kCacheLineBytes);
+  }
+
   // Halving the lanes down to those of the rows.
   double of_lane_fold(const Fold& fold) const {
     if (fold.line_dims == 0) return 0;
-    double levels = std::ceil(std::log2(static_cast<double>(code_.lanes(fold.line_dims))));
+    auto levels =
+        static_cast<double>(std::bit_width(static_cast<std::uint64_t>(fold.line_lanes - 1)));
     return levels * of_block(fold.any_order.block, kBlock) +
            of_block(fold.any_order.block, lanes(fold.line_dims | fold.row_dims));
   }
 
   double of_accumulate(const Fold& fold) const {
+    if (fold.method == Fold::Method::direct) {
+      return lanes(fold.line_dims) * per_byte_ *
+             static_cast<double>(fold.accumulators[0].width * fold.accumulators.size());
+    }
     if (fold.method == Fold::Method::ordered) return 2 * of_lane_fold(fold);
     return of_block(fold.in_order.block, lanes(fold.line_dims | fold.row_dims));
   }
 
   double of_pass(const Pass& pass) const {
-    double total = of_nest(pass.nest);
+    double total = of_nest(pass.nest) + (pass.tail == kNone ? 0 : of_block(pass.tail));
     for (int index : pass.folds) {
       const Fold& fold = code_.folds[index];
-      total += kFinishFold + (fold.method == Fold::Method::lanewise ? of_lane_fold(fold) : 0);
+      total += kFinishFold * static_cast<double>(fold.accumulators.size()) +
+               (fold.method == Fold::Method::lanewise ? of_lane_fold(fold) : 0);
     }
     return total;
   }

@@ -82,7 +82,7 @@ Lanes Emitter::constant(DType dtype, Bits bits) {
 
 Instruction Emitter::mapping(Op op, MapLoop loop, Dims dims, const LanesList& operands) {
   Instruction instruction{.opcode = Opcode::apply, .dims = dims, .op = op, .map = loop};
-  instruction.exact = dims == kCombinerDims;
+
   for (std::size_t i = 0; i < operands.size(); ++i) {
     instruction.in[i] = operands[i].reg;
     if (operands[i].dims == 0) continue;

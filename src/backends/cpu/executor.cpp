@@ -35,7 +35,7 @@ std::int64_t tasks_worth(double cycles, std::int64_t most) {
 
 // The split changes the order of a sum, so the threads have no say in it.
 Split choose_split(const Code& code, double cycles) {
-  if (code.passes.empty()) return {};
+  if (code.passes.empty() || code.passes.back().tail != kNone) return {};
   std::int64_t trips = code.passes[0].nest.trips;
   double pass_cycles = cycles / static_cast<double>(code.passes.size());
   std::int64_t parts = std::clamp<std::int64_t>(
@@ -134,7 +134,6 @@ std::unique_ptr<plan::PreparedStep> Executor::prepare(Code code) {
 }
 
 void Executor::reserve_workspaces(int threads, std::size_t bytes) {
-  static_assert(alignof(CacheLine) == Machine::kAlignment);
   std::size_t lines = bytes / sizeof(CacheLine) + 1;
   for (int thread = 0; thread < threads; ++thread) {
     if (workspaces_[thread].size() < lines) workspaces_[thread].resize(lines);

@@ -28,8 +28,8 @@ class Executor final : public plan::Executor {
   /// Makes sure that the first `threads` threads each have a workspace of `bytes`.
   void reserve_workspaces(int threads, std::size_t bytes);
 
-  struct alignas(64) CacheLine {
-    std::byte bytes[64];
+  struct alignas(kCacheLine) CacheLine {
+    std::byte bytes[kCacheLine];
   };
 
   BackendInfo info_;

@@ -50,6 +50,7 @@ void Machine::walk_line(const Pass& pass, std::int64_t first, std::int64_t last)
     }
   });
   for (int index : pass.folds) finish(code_.folds[index]);
+  if (pass.tail != kNone) run_block(pass.tail);
 }
 
 void Machine::reset(const Fold& fold, const Tuple& tuple) {
@@ -89,8 +90,15 @@ void Machine::accumulate(const Fold& fold) {
   std::int64_t lanes = lanes_[fold.line_dims | fold.row_dims];
   switch (fold.method) {
     case Fold::Method::lanewise: return combine_tuples(fold.in_order, totals, fold.operands, lanes);
-    case Fold::Method::direct:
-      return fold.loops.absorb(lanes_at_[totals[0]], lanes_at_[fold.operands[0]], lanes);
+    case Fold::Method::direct: {
+      std::byte* into[FoldLoops::kMaxAccumulators];
+      const std::byte* from[FoldLoops::kMaxAccumulators];
+      for (std::size_t i = 0; i < totals.size(); ++i) {
+        into[i] = lanes_at_[totals[i]];
+        from[i] = lanes_at_[fold.operands[i]];
+      }
+      return fold.loops.absorb(into, from, lanes);
+    }
     case Fold::Method::ordered:
       return combine_tuples(fold.in_order, totals, fold_in_order(fold), row_lanes(fold));
   }
@@ -126,7 +134,7 @@ void Machine::carry(const Fold& fold, std::size_t level) {
 void Machine::finish(const Fold& fold) {
   for (std::size_t level = 0; level + 1 < fold.levels.size(); ++level) carry(fold, level);
   const Tuple& totals = fold.levels.back();
-  if (fold.method == Fold::Method::direct) {
+  if (fold.loops.finish != nullptr) {
     return fold.loops.finish(lanes_at_[fold.results[0]], lanes_at_[totals[0]]);
   }
   std::int64_t rows = row_lanes(fold);

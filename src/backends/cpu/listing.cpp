@@ -17,6 +17,9 @@ std::string_view name_of(const Instruction& instruction) {
     case Opcode::expand: return "expand";
     case Opcode::load: return "load";
     case Opcode::store: return "store";
+    case Opcode::load_panel: return "load panel";
+    case Opcode::store_panel: return "store panel";
+    case Opcode::column: return "column of";
     case Opcode::check: return "check";
     case Opcode::when: return "if any";
     case Opcode::repeat: return "while any";
@@ -70,6 +73,8 @@ class Listing {
       } else if (instruction.opcode == Opcode::pass) {
         line(depth, "along the line");
         print_nest(code_.passes[instruction.item].nest, depth + 1);
+        if (int tail = code_.passes[instruction.item].tail; tail != kNone)
+          print_block(tail, depth + 1);
       } else {
         line(depth, spell(instruction));
         if (instruction.opcode == Opcode::when || instruction.opcode == Opcode::repeat) {
@@ -92,9 +97,9 @@ class Listing {
     }
     if (instruction.opcode == Opcode::constant) text += fmt::format(" {:#x}", instruction.bits);
     if (instruction.opcode == Opcode::scalar) text += fmt::format(" {}", instruction.item);
-    if (instruction.access != kNone && instruction.opcode != Opcode::origin) {
+    if (instruction.access != kNone && code_.accesses[instruction.access].buffer != kNone) {
       const Access& access = code_.accesses[instruction.access];
-      text += fmt::format(" {} buffer {}{}", instruction.opcode == Opcode::load ? "from" : "to",
+      text += fmt::format(" {} buffer {}{}", instruction.in[0] == kNone ? "from" : "to",
                           access.buffer, access.dense ? ", in place" : "");
     }
     return text;

@@ -14,16 +14,30 @@ namespace {
 
 // Long tiles spread the cost of starting an instruction; short ones keep many registers in cache.
 constexpr std::int64_t kMostLanes = 1024;
-constexpr std::int64_t kFewestLanes = 256;
+constexpr std::int64_t kFewestLanes = 128;
 
-// The loops for a function that is one operation on its two parameters, if there are any.
-FoldLoops direct_loops(const ir::Program& function) {
+// Whether a function is one operation on its two parameters.
+bool is_one_operation(const ir::Program& function) {
   const auto& code = function.code;
-  bool single = code.size() == 3 && function.parameters.size() == 2 && function.results[0] == 2 &&
-                code[0].kind == ir::Kind::parameter && code[1].kind == ir::Kind::parameter &&
-                code[2].kind == ir::Kind::compute && code[2].operands.size() == 2 &&
-                code[2].operands[0] != code[2].operands[1];
-  return single ? fold_loops(code[2].op, code[2].dtype) : FoldLoops{};
+  return code.size() == 3 && function.parameters.size() == 2 && function.results[0] == 2 &&
+         code[0].kind == ir::Kind::parameter && code[1].kind == ir::Kind::parameter &&
+         code[2].kind == ir::Kind::compute && code[2].operands.size() == 2 &&
+         code[2].operands[0] != code[2].operands[1];
+}
+
+// The loops that are written for a commutative reducer, if there are any.
+FoldLoops direct_loops(const ir::Reducer& reducer, bool in_order) {
+  const std::vector<DType>& dtypes = reducer.dtypes;
+  if (is_one_operation(*reducer.merge)) return fold_loops(reducer.merge->code[2].op, dtypes[0]);
+  if (dtypes.size() == 2 && in_order && (dtypes[1] == int32 || dtypes[1] == int64)) {
+    for (ir::Op op : {ir::Op::minimum, ir::Op::maximum}) {
+      if (&reducer == ir::arg_reducer(op, dtypes[0], dtypes[1]).get())
+        return extreme_loops(op, dtypes[0], dtypes[1]);
+    }
+  }
+  bool is_moments = dtypes.size() == 3 && is_floating(dtypes[0]) &&
+                    &reducer == ir::moments_reducer(dtypes[0]).get();
+  return is_moments ? moments_loops(dtypes[0]) : FoldLoops{};
 }
 
 // Lets an instruction whose result is only stored write straight to the buffer.
@@ -43,7 +57,8 @@ void store_in_place(Code& code) {
     for (std::size_t i = block.size(); i-- > 1;) {
       const Instruction& store = block[i];
       Instruction& maker = block[i - 1];
-      if (store.opcode != Opcode::store || !code.accesses[store.access].dense) continue;
+      if (store.opcode != Opcode::store || store.dims == 0 || !code.accesses[store.access].dense)
+        continue;
       if (maker.opcode != Opcode::apply || maker.out != store.in[0] || mentions[maker.out] != 2)
         continue;
       maker.access = store.access;
@@ -164,6 +179,10 @@ class Lowering {
     };
     LanesList left = with({}, made.left);
     emitter_.assign(left, emitter_.call(function, with(left, made.right)), made.block);
+    // The lanes beyond a short tile hold other tiles' totals.
+    for (Instruction& instruction : code_.blocks[made.block]) {
+      instruction.exact = std::count(made.left.begin(), made.left.end(), instruction.out) != 0;
+    }
     return made;
   }
 
@@ -210,7 +229,10 @@ class Lowering {
       fold.method = Fold::Method::ordered;
       for (Tuple& tuple : fold.spare) tuple = declare(reducer, fold.line_dims | fold.row_dims);
     } else if (fold.row_dims == 0) {
-      fold.loops = direct_loops(*reducer.merge);
+      // Tiles interleave if the line's last axis is a loop around them.
+      bool in_order = !step_.line_reordered &&
+                      code_.tiling[std::bit_width(line_dims_) - 1].axis == step_.line.back();
+      fold.loops = direct_loops(reducer, in_order);
       if (fold.loops.absorb != nullptr) fold.method = Fold::Method::direct;
     }
   }

@@ -107,6 +107,12 @@ void Machine::run_block(int block) {
       case Opcode::expand: expand(instruction); break;
       case Opcode::load: load(instruction); break;
       case Opcode::store: store(instruction); break;
+      case Opcode::load_panel:
+      case Opcode::store_panel: move_panel(instruction); break;
+      case Opcode::column:
+        lanes_at_[instruction.out] =
+            lanes_at_[instruction.in[0]] + origin(code_.accesses[instruction.access]);
+        break;
       case Opcode::check: check(instruction); break;
       case Opcode::when:
         if (find_lane(instruction, true) != nullptr) run_block(item);
@@ -145,7 +151,7 @@ void Machine::apply(const Instruction& instruction) {
 
   instruction.map(out, inputs, whole);
   for (int i = 0; i < 3; ++i) inputs.data[i] += whole * inputs.step[i];
-  alignas(kAlignment) std::byte last[kBlock * sizeof(Bits)];
+  alignas(kCacheLine) std::byte last[kBlock * sizeof(Bits)];
   instruction.map(last, inputs, 1);
   std::memcpy(out + whole * kBlock * instruction.width, last, rest * instruction.width);
 }
@@ -197,8 +203,28 @@ void Machine::load(const Instruction& instruction) {
 
 void Machine::store(const Instruction& instruction) {
   const Access& access = code_.accesses[instruction.access];
-  move(instruction, address(access, origin(access), instruction.width),
-       lanes_at_[instruction.in[0]], access.strides, lane_strides(instruction.in[0]));
+  std::byte* to = address(access, origin(access), instruction.width);
+  const std::byte* from = lanes_at_[instruction.in[0]];
+  if (!access.dense)
+    return move(instruction, to, from, access.strides, lane_strides(instruction.in[0]));
+  std::memcpy(to, from, (instruction.dims == 0 ? 1 : lanes_[instruction.dims]) * instruction.width);
+}
+
+void Machine::move_panel(const Instruction& instruction) const {
+  const Access& access = code_.accesses[instruction.access];
+  std::byte* elements = address(access, origin(access), instruction.width);
+  int panel = std::max(instruction.out, instruction.in[0]);
+  std::int64_t columns = code_.registers[panel].columns;
+  auto pitch = static_cast<std::int64_t>(code_.bytes(panel) / instruction.width);
+  std::int64_t lanes = lanes_[instruction.dims];
+  std::int64_t stride = access.strides[std::countr_zero(instruction.dims)];
+  if (instruction.opcode == Opcode::load_panel) {
+    instruction.move(lanes_at_[panel], elements, nullptr, {columns, pitch, 1, 0},
+                     {lanes, 1, stride, 0});
+  } else {
+    instruction.move(elements, lanes_at_[panel], nullptr, {columns, 1, pitch, 0},
+                     {lanes, stride, 1, 0});
+  }
 }
 
 void Machine::expand(const Instruction& instruction) {

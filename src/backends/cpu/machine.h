@@ -20,9 +20,7 @@ struct Split {
 
 class Machine {
  public:
-  static constexpr std::size_t kAlignment = 64;
-
-  /// The size of the workspace, which must have `kAlignment`.
+  /// The size of the workspace, which must start on a cache line.
   static std::size_t workspace_bytes(const Code& code);
 
   Machine(const Code& code, const plan::StepArguments& arguments, std::byte* workspace);
@@ -49,6 +47,7 @@ class Machine {
   std::byte* address(const Access& access, std::int64_t position, std::int64_t width) const;
   void load(const Instruction& instruction);
   void store(const Instruction& instruction);
+  void move_panel(const Instruction& instruction) const;
   void expand(const Instruction& instruction);
   std::array<std::int64_t, kMaxDims> lane_strides(int reg) const;
   void move(const Instruction& instruction, std::byte* to, const std::byte* from,

@@ -8,8 +8,6 @@
 namespace plait::cpu {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
-
 // Finds the span of instructions over which each register is live.
 class Liveness {
  public:
@@ -38,6 +36,7 @@ class Liveness {
  private:
   void touch(int reg) {
     if (reg == kNone) return;
+    if (int panel = code_.registers[reg].panel; panel != kNone) reg = panel;
     spans_[reg].first = std::min(spans_[reg].first, now_);
     spans_[reg].last = now_;
     touched_.push_back(reg);
@@ -71,7 +70,9 @@ class Liveness {
     visit_loops(nest, 0);
   }
 
-  void touch_folds(const Pass& pass) {
+  // What lasts through a whole pass.
+  void touch_state(const Pass& pass) {
+    visit_block(pass.tail);
     ++now_;
     for (int index : pass.folds) {
       const Fold& fold = code_.folds[index];
@@ -98,9 +99,9 @@ class Liveness {
           break;
         case Opcode::loop: visit_repeated([&] { visit_block(code_.loops[item].body); }); break;
         case Opcode::pass:
-          touch_folds(code_.passes[item]);
+          touch_state(code_.passes[item]);
           visit_nest(code_.passes[item].nest);
-          touch_folds(code_.passes[item]);
+          touch_state(code_.passes[item]);
           break;
         case Opcode::accumulate: touch(code_.folds[item].operands); break;
         default: break;
@@ -155,7 +156,7 @@ void allocate_registers(Code& code) {
   for (const Event& event : events) {
     if (event.time > liveness.main_end() && !in_combiners) vacant.clear();
     in_combiners = event.time > liveness.main_end();
-    std::size_t bytes = code.bytes(event.reg);
+    std::size_t bytes = code.bytes(event.reg) * code.registers[event.reg].columns;
     std::size_t& offset = code.registers[event.reg].offset;
     std::vector<std::size_t>& offsets = vacant[bytes];
     if (event.ends) {

@@ -26,7 +26,7 @@ ValueEmitter::Key ValueEmitter::key(int index, plan::AxisSet axes) const {
 
 Lanes ValueEmitter::value(int index) {
   auto [known, is_new] = values_.try_emplace(key(index, step_.values[index].axes));
-  if (is_new) known->second = compute(step_.values[index]);
+  if (is_new) known->second = compute(index);
   return known->second;
 }
 
@@ -36,7 +36,8 @@ LanesList ValueEmitter::values(const SmallVector<int, 3>& indices) {
   return list;
 }
 
-Lanes ValueEmitter::compute(const plan::Value& value) {
+Lanes ValueEmitter::compute(int index) {
+  const plan::Value& value = step_.values[index];
   switch (value.kind) {
     case Kind::literal:
     case Kind::fixed: return emitter_.constant(value.dtype, value.bits);
@@ -45,7 +46,7 @@ Lanes ValueEmitter::compute(const plan::Value& value) {
           value.dtype, Emitter::kRoot,
           {.opcode = Opcode::scalar, .item = value.slot, .map = fill_loop(value.dtype)});
     case Kind::position: return position(value);
-    case Kind::load: return load(value);
+    case Kind::load: return load(index);
     case Kind::compute: return emitter_.apply(value.op, value.dtype, values(value.operands));
     case Kind::call: return emitter_.call(*value.function, values(value.operands))[0];
     case Kind::reduce: return reduce(value.slot)[value.result];
@@ -79,7 +80,7 @@ int ValueEmitter::add_access(Access access, int buffer, Dims dims, bool indexed)
   Code& code = emitter_.code();
   access.buffer = buffer;
   access.size = buffer == kNone ? 0 : step_.buffers[buffer].size;
-  access.dense = !indexed && dims != 0 && emitter_.layout_block(dims) == Emitter::kRoot;
+  access.dense = !indexed && emitter_.layout_block(dims) == Emitter::kRoot;
   std::int64_t lane_stride = 1;
   for (std::size_t dim = code.tiling.size(); dim-- > 0;) {
     if ((dims >> dim & 1) == 0) continue;
@@ -101,7 +102,10 @@ Lanes ValueEmitter::term_offsets(const plan::Address& address) {
   return sum;
 }
 
-Lanes ValueEmitter::load(const plan::Value& value) {
+Lanes ValueEmitter::load(int index) {
+  const plan::Value& value = step_.values[index];
+  if (int axis = panel_axis(value.address, value.dtype); axis != kNone)
+    return load_by_panel(index, axis);
   Lanes offsets = term_offsets(value.address);
   bool indexed = offsets.reg != kNone;
   Place place = locate(value.address);
@@ -168,9 +172,12 @@ Lanes ValueEmitter::check(const plan::Value& value) {
 }
 
 void ValueEmitter::store(const plan::Store& store, Dims dims, int block) {
+  bool adds = store.update == graph::Update::add;
+  int axis = panel_axis(store.address, step_.values[store.value].dtype);
+  if (step_.line == plan::AxisList{axis} && !adds && store.guard == kNone)
+    return store_by_panel(store, axis);
   Lanes stored = emitter_.expand(value(store.value), dims);
   Lanes offsets = term_offsets(store.address);
-  bool adds = store.update == graph::Update::add;
   if (offsets.reg == kNone && (adds || store.guard != kNone)) offsets = emitter_.index(0);
   if (store.guard != kNone) {
     offsets = emitter_.apply(Op::select, {value(store.guard), offsets, emitter_.index(kSkipped)});

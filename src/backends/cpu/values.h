@@ -46,12 +46,17 @@ class ValueEmitter {
 
   Key key(int index, plan::AxisSet axes) const;
   LanesList values(const SmallVector<int, 3>& indices);
-  Lanes compute(const plan::Value& value);
+  Lanes compute(int index);
 
   Place locate(const plan::Address& address) const;
   int add_access(Access access, int buffer, Dims dims, bool indexed);
   Lanes term_offsets(const plan::Address& address);
-  Lanes load(const plan::Value& value);
+  Lanes load(int index);
+  int panel_axis(const plan::Address& address, DType dtype) const;
+  Place locate_panel(plan::Address address, int axis) const;
+  Lanes column(Lanes panel, int axis);
+  Lanes load_by_panel(int index, int axis);
+  void store_by_panel(const plan::Store& store, int axis);
   Lanes position(const plan::Value& value);
   Lanes check(const plan::Value& value);
 
@@ -64,6 +69,7 @@ class ValueEmitter {
   Emitter& emitter_;
   std::vector<Binding> bindings_;
   std::map<Key, Lanes> values_;
+  std::map<Key, Lanes> panels_;
   std::map<Key, LanesList> reductions_;
 };
 

@@ -109,10 +109,12 @@ HWY_INLINE T shift_left(T a, T count) {
 
 template <class T>
 HWY_INLINE T shift_right(T a, T count) {
-  constexpr Unsigned<T> kLast = 8 * sizeof(T) - 1;
-  bool in_range = Unsigned<T>(count) <= kLast;
-  T shifted = T(a >> (in_range ? Unsigned<T>(count) : kLast));
-  return in_range || std::is_signed_v<T> ? shifted : T{0};
+  // Vectors shift by lane only at 32 bits and above.
+  using Wide = decltype(+a);
+  constexpr Unsigned<Wide> kLast = 8 * sizeof(Wide) - 1;
+  auto distance = static_cast<Unsigned<Wide>>(Wide{count});
+  Wide shifted = Wide{a} >> (distance < kLast ? distance : kLast);
+  return T(distance <= kLast || std::is_signed_v<Wide> ? shifted : 0);
 }
 
 #define PLAIT_CASE(name) \
@@ -184,9 +186,9 @@ struct Fold {
     for (int i = 0; i < kBlock; ++i) into[i] = Function(into[i], from[i]);
   }
 
-  static void absorb(std::byte* partials, const std::byte* in, std::int64_t lanes) {
-    auto* totals = reinterpret_cast<T*>(partials);
-    const auto* next = reinterpret_cast<const T*>(in);
+  static void absorb(std::byte* const* partials, const std::byte* const* in, std::int64_t lanes) {
+    auto* totals = reinterpret_cast<T*>(partials[0]);
+    const auto* next = reinterpret_cast<const T*>(in[0]);
     if (lanes >= kBlock) {
       T tile[kBlock];
       std::memcpy(tile, next, sizeof(tile));
@@ -204,19 +206,8 @@ struct Fold {
     }
   }
 
-  template <int Lanes>
-  static HWY_INLINE T total(const T* lanes) {
-    if constexpr (Lanes == 1) {
-      return lanes[0];
-    } else {
-      T half[Lanes / 2];
-      for (int i = 0; i < Lanes / 2; ++i) half[i] = Function(lanes[i], lanes[i + Lanes / 2]);
-      return total<Lanes / 2>(half);
-    }
-  }
-
   static void finish(std::byte* out, const std::byte* partials) {
-    T result = total<kBlock>(reinterpret_cast<const T*>(partials));
+    T result = fold_block<Function>(reinterpret_cast<const T*>(partials));
     for (int i = 0; i < kBlock; ++i) reinterpret_cast<T*>(out)[i] = result;
   }
 

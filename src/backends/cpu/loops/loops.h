@@ -14,6 +14,8 @@ namespace plait::cpu {
 /// element's result cannot depend on where it lies.
 inline constexpr std::int64_t kBlock = 32;
 
+inline constexpr std::int64_t kCacheLine = 64;
+
 struct MapInputs {
   const std::byte* data[3];
   /// The bytes from one block to the next; 0 repeats the first block.
@@ -32,15 +34,23 @@ MapLoop cast_loop(DType from, DType to);
 /// Repeats the one element at input 0.
 MapLoop fill_loop(DType dtype);
 
-/// Reduces by one commutative operation, with a block of partial results held in vector registers.
+/// Reduces whole tiles with the partial results held in vector registers.
 struct FoldLoops {
-  void (*absorb)(std::byte* partials, const std::byte* in, std::int64_t lanes) = nullptr;
-  /// Sets a block of lanes to the total.
-  void (*finish)(std::byte* out, const std::byte* partials) = nullptr;
+  static constexpr int kMaxAccumulators = 3;
+
+  /// Adds a tile to the totals. Both are tuples, and each of the totals is one block.
+  void (*absorb)(std::byte* const* totals, const std::byte* const* in,
+                 std::int64_t lanes) = nullptr;
+  /// Sets a block to the total of the lanes of another. Null if `absorb` uses only lane 0.
+  void (*finish)(std::byte* out, const std::byte* totals) = nullptr;
 };
 
-/// Null unless `op` is one of those of `ir::simple_reducer`.
+/// For `ir::simple_reducer`. Null for an operation that it does not take.
 FoldLoops fold_loops(ir::Op op, DType dtype);
+/// For `ir::arg_reducer` with int32 or int64 indices, if the elements come in order.
+FoldLoops extreme_loops(ir::Op op, DType dtype, DType index);
+/// For `ir::moments_reducer`.
+FoldLoops moments_loops(DType dtype);
 
 /// One side of a rectangle of elements: its length, and the strides along it.
 struct Side {
@@ -49,6 +59,9 @@ struct Side {
   std::int64_t from;
   std::int64_t offsets;
 };
+
+/// Copies between opposite layouts go fastest if both sides are at least this long.
+inline constexpr std::int64_t kSquareBytes = 16;
 
 /// Moves exactly the elements of a rectangle. Only gathers and scatters read `offsets`.
 using MoveLoop = void (*)(std::byte* to, const std::byte* from, const std::int64_t* offsets,

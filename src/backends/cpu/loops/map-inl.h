@@ -1,4 +1,4 @@
-// Makes element-wise loops of scalar functions. Highway includes this once for each target.
+// Makes loops over blocks from scalar functions. Highway includes this once for each target.
 #if defined(PLAIT_CPU_MAP_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PLAIT_CPU_MAP_INL_H
 #undef PLAIT_CPU_MAP_INL_H
@@ -52,6 +52,18 @@ constexpr MapLoop map_with(Out (* /*signature*/)(In...)) {
 /// The loop that applies a function of one to three scalars.
 template <auto Function>
 inline constexpr MapLoop kMap = map_with<Function>(Function);
+
+/// Combines the lanes of a block in a tree.
+template <auto Function, int Lanes = kBlock, class T>
+HWY_INLINE T fold_block(const T* lanes) {
+  if constexpr (Lanes == 1) {
+    return lanes[0];
+  } else {
+    T half[Lanes / 2];
+    for (int i = 0; i < Lanes / 2; ++i) half[i] = Function(lanes[i], lanes[i + Lanes / 2]);
+    return fold_block<Function, Lanes / 2>(half);
+  }
+}
 
 }  // namespace plait::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

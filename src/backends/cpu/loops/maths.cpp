@@ -93,9 +93,11 @@ constexpr T by_width(double narrow, double wide) {
 
 struct Everywhere {};
 
-// SLEEF overflows a little too early. It takes the result to tell where.
+// In float64, SLEEF overflows a little too early. It takes the result to tell where.
 struct NotOverflowed {
-  static HWY_INLINE bool excludes(auto result, auto... /*x*/) { return std::isinf(result); }
+  static HWY_INLINE bool excludes(auto result, auto... /*x*/) {
+    return sizeof(result) == 8 && std::isinf(result);
+  }
 };
 
 // Where exp(|x|) is finite.

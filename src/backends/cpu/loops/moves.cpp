@@ -52,9 +52,55 @@ HWY_INLINE void copy_run(T* HWY_RESTRICT to, const T* HWY_RESTRICT from, Side si
   for (int64_t i = 0; i < side.count; ++i) to[i * side.to] = from[i * side.from];
 }
 
+#if HWY_TARGET != HWY_SCALAR
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Transposes a square whose sides are 16 bytes, by interleaving its rows once for each bit of a
+// lane's number.
+template <class T>
+HWY_INLINE void transpose_square(T* to, int64_t to_pitch, const T* from, int64_t from_pitch) {
+  constexpr int kSide = kSquareBytes / sizeof(T);
+  const hn::FixedTag<T, kSide> tag;
+  hn::Vec<decltype(tag)> rows[2][kSide];
+  int now = 0;
+  for (int i = 0; i < kSide; ++i) rows[now][i] = hn::LoadU(tag, from + i * from_pitch);
+  for (int bit = 1; bit < kSide; bit *= 2, now ^= 1) {
+    for (int i = 0; i < kSide / 2; ++i) {
+      rows[now ^ 1][2 * i] = hn::InterleaveLower(tag, rows[now][i], rows[now][i + kSide / 2]);
+      rows[now ^ 1][2 * i + 1] = hn::InterleaveUpper(tag, rows[now][i], rows[now][i + kSide / 2]);
+    }
+  }
+  for (int i = 0; i < kSide; ++i) hn::StoreU(rows[now][i], tag, to + i * to_pitch);
+}
+
+// Walks along `near` first. The last square on each side overlaps the one before.
+template <class T>
+bool transpose(T* to, const T* from, const Side near, const Side far) {
+  constexpr int64_t kSide = kSquareBytes / sizeof(T);
+  bool crosses = (near.from == 1 && far.to == 1) || (near.to == 1 && far.from == 1);
+  if (!crosses || near.count < kSide || far.count < kSide) return false;
+  const bool reads_near = near.from == 1 && far.to == 1;
+  const int64_t to_pitch = reads_near ? near.to : far.to;
+  const int64_t from_pitch = reads_near ? far.from : near.from;
+  for (int64_t next_j = 0; next_j < far.count; next_j += kSide) {
+    int64_t j = std::min(next_j, far.count - kSide);
+    for (int64_t next_i = 0; next_i < near.count; next_i += kSide) {
+      int64_t i = std::min(next_i, near.count - kSide);
+      transpose_square(to + i * near.to + j * far.to, to_pitch, from + i * near.from + j * far.from,
+                       from_pitch);
+    }
+  }
+  return true;
+}
+#endif
+
 template <class T>
 void copy(std::byte* to, const std::byte* from, const int64_t* /*offsets*/, const Side& outer,
           const Side& inner) {
+#if HWY_TARGET != HWY_SCALAR
+  // Lanes are contiguous along the inner side, so here a buffer is contiguous along the outer.
+  if (transpose(reinterpret_cast<T*>(to), reinterpret_cast<const T*>(from), outer, inner)) return;
+#endif
   // Strides of many pages map to few cache sets, so finish each cache line while it is there.
   auto reach = [](const Side& side) { return std::max(std::abs(side.to), std::abs(side.from)); };
   bool swap = inner.count < kShortRun ? outer.count > inner.count
@@ -74,28 +120,52 @@ HWY_INLINE void move_one(T* to, const T* from, int64_t offset) {
   if constexpr (How == Move::scatter_add) to[offset] = static_cast<T>(to[offset] + *from);
 }
 
+// One offset for each element.
+template <Move How, class T>
+HWY_INLINE void move_elements(T* to, const T* from, const int64_t* offsets, const Side side) {
+  for (int64_t i = 0; i < side.count; ++i) {
+    int64_t offset = offsets[i * side.offsets];
+    if (How != Move::gather && offset == kSkipped) continue;
+    move_one<How>(to + i * side.to, from + i * side.from, offset);
+  }
+}
+
+// One offset for each contiguous slice of `length` elements.
+template <Move How, class T>
+HWY_INLINE void move_slices(T* to, const T* from, const int64_t* offsets, const Side side,
+                            int64_t length) {
+  for (int64_t row = 0; row < side.count; ++row, to += side.to, from += side.from) {
+    int64_t offset = offsets[row * side.offsets];
+    if (offset == kSkipped) continue;
+    PLAIT_INDEPENDENT
+    for (int64_t i = 0; i < length; ++i) move_one<How>(to + i, from + i, offset);
+  }
+}
+
 template <Move How, class T>
 void move_indexed(std::byte* to_bytes, const std::byte* from_bytes, const int64_t* offsets,
-                  const Side& outer_side, const Side& inner_side) {
-  const Side outer = outer_side;  // Copies, which no store can alias.
-  const Side inner = inner_side;
+                  const Side& outer, const Side& inner) {
   auto* to = reinterpret_cast<T*>(to_bytes);
   const auto* from = reinterpret_cast<const T*>(from_bytes);
-  bool slices = inner.offsets == 0 && inner.to == 1 && inner.from == 1 && inner.count >= kShortRun;
-  for (int64_t row = 0; row < outer.count; ++row) {
-    if (!slices) {
-      for (int64_t i = 0; i < inner.count; ++i) {
-        int64_t offset = offsets[i * inner.offsets];
-        if (How != Move::gather && offset == kSkipped) continue;
-        move_one<How>(to + i * inner.to, from + i * inner.from, offset);
-      }
-    } else if (int64_t offset = *offsets; offset != kSkipped) {
-      PLAIT_INDEPENDENT
-      for (int64_t i = 0; i < inner.count; ++i) move_one<How>(to + i, from + i, offset);
+  if (inner.offsets != 0 || inner.to != 1 || inner.from != 1) {
+    for (int64_t row = 0; row < outer.count; ++row) {
+      move_elements<How>(to + row * outer.to, from + row * outer.from,
+                         offsets + row * outer.offsets, inner);
     }
-    to += outer.to;
-    from += outer.from;
-    offsets += outer.offsets;
+    return;
+  }
+  // Asking for every slice first lets their cache misses overlap.
+  for (int64_t row = 0; How == Move::gather && inner.count >= kShortRun && row < outer.count;
+       ++row) {
+    const T* slice = from + row * outer.from + offsets[row * outer.offsets];
+    for (int64_t i = 0; i < inner.count; i += kCacheLine / sizeof(T)) __builtin_prefetch(slice + i);
+  }
+  // A length that the compiler knows needs no loop.
+  switch (inner.count) {
+    case 2: return move_slices<How>(to, from, offsets, outer, 2);
+    case 3: return move_slices<How>(to, from, offsets, outer, 3);
+    case 4: return move_slices<How>(to, from, offsets, outer, 4);
+    default: return move_slices<How>(to, from, offsets, outer, inner.count);
   }
 }
 
