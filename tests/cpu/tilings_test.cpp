@@ -29,7 +29,7 @@ Integers numbers(int64_t count, std::uint64_t seed, int low = -99, int high = 10
 
 void expect_on_every_tiling(Sketch& sketch, const Integers& expected, std::int32_t fault = 0) {
   static auto* const kExecutor = new cpu::Executor(3);
-  for (int64_t lanes : {4, 64, 1024}) {
+  for (int64_t lanes : {4, 128, 4096}) {
     for (const cpu::Tiling& tiling : cpu::candidate_tilings(sketch.step, lanes)) {
       ASSERT_TRUE(sketch.run(*kExecutor, &tiling) == expected && sketch.fault == fault)
           << to_string(sketch.step) << to_string(cpu::lower(sketch.step, tiling));

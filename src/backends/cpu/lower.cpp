@@ -13,7 +13,7 @@ namespace plait::cpu {
 namespace {
 
 // Long tiles spread the cost of starting an instruction; short ones keep many registers in cache.
-constexpr std::int64_t kMostLanes = 1024;
+constexpr std::int64_t kMostLanes = 4096;
 constexpr std::int64_t kFewestLanes = 128;
 
 // Whether a function is one operation on its two parameters.

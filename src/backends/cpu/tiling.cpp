@@ -10,8 +10,8 @@ namespace {
 
 using plan::AxisList;
 
-// The height of a tile that serves operands of opposite layouts: two cache lines of float32.
-constexpr std::int64_t kTransposedCount = 32;
+// The height of a tile that serves operands of opposite layouts: four cache lines of float32.
+constexpr std::int64_t kTransposedCount = 64;
 // Inner axes up to this long are also tried as loops, with the lanes along the axes outside them.
 constexpr std::int64_t kShortAxis = 64;
 // A line this long still fits in the second-level cache, where passes can share its values.
