@@ -38,6 +38,19 @@ Value extreme(Op op, Value a, Value b, const FloatFormat& format) {
                 select(format.is_negative(most_negative), most_negative, minimum(a, b)));
 }
 
+// Right but for the sign. lavapipe's own trunc and round leave large float64 unchanged.
+Value to_whole(Op op, Value bits, DType dtype) {
+  FloatFormat format(dtype);
+  Value magnitude = format.magnitude(bits);
+  if (op == Op::trunc) return to_whole(Op::floor, magnitude, dtype);
+  if (op != Op::round) return bitcast(apply(op, {bitcast(bits, dtype)}), bits.dtype());
+  // From here up, floats are whole numbers.
+  Bits whole = format.power_of_two(format.fraction_bits);
+  Value base = bits.builder().constant(dtype, whole);
+  Value sum = opaque(bitcast(bitcast(magnitude, dtype) + base, bits.dtype()));
+  return select(magnitude < whole, bitcast(bitcast(sum, dtype) - base, bits.dtype()), magnitude);
+}
+
 class FloatLowering {
  public:
   explicit FloatLowering(const Program& program)
@@ -115,7 +128,7 @@ class FloatLowering {
       case Op::floor:
       case Op::ceil:
       case Op::trunc:
-      case Op::round: return opaque(arithmetic(instruction, x) | (x[0] & format.sign));
+      case Op::round: return opaque(to_whole(instruction.op, x[0], to) | (x[0] & format.sign));
       default: return opaque(arithmetic(instruction, x));
     }
   }
