@@ -2,6 +2,7 @@
 #include "backends/webgpu/wgpu_library.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/environment.h"
 #include "core/fail.h"
@@ -54,7 +55,25 @@ Hardware hardware_of(abi::Enum adapter_type) {
   }
 }
 
+// Mesa's Vulkan layer that puts the display's GPU first prints errors where there is no session to
+// ask, as in a container. Only the environment can switch it off.
+class WithoutDisplayProbe {
+ public:
+  WithoutDisplayProbe() {
+    if (applies_) setenv(kSwitch, "1", 1);
+  }
+  ~WithoutDisplayProbe() {
+    if (applies_) unsetenv(kSwitch);
+  }
+
+ private:
+  static constexpr const char* kSwitch = "NODEVICE_SELECT";
+  bool applies_ = !environment_text("XDG_RUNTIME_DIR") && !environment_text(kSwitch) &&
+                  !environment_text("MESA_VK_DEVICE_SELECT") && !environment_text("DRI_PRIME");
+};
+
 std::vector<Adapter> list_adapters(const abi::Functions& api) {
+  WithoutDisplayProbe quiet;
   // OpenGL lacks too much. Any flag will do to replace the defaults, which add debugging layers.
   abi::InstanceExtras extras{.backends = abi::kPrimaryBackends, .flags = abi::kDiscardHalLabels};
   abi::InstanceDescriptor descriptor{.next = &extras.chain};
