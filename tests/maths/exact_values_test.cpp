@@ -1,0 +1,109 @@
+// Results that people expect to be exact, and those that other libraries have got wrong.
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "support/support.h"
+
+namespace plait::test {
+namespace {
+
+PLAIT_DEVICE_SUITE(ExactMaths);
+PLAIT_FUSED_AND_UNFUSED_SUITE(MathsCases);
+
+std::vector<DType> full_precisions() {
+  if (default_device().supports(float64)) return {float32, float64};
+  return {float32};
+}
+
+Array reals(DType dtype, const std::vector<double>& values) {
+  return array(values, {.dtype = dtype});
+}
+
+TEST_P(ExactMaths, QuotientsAndRootsThatFitAreExact) {
+  // Factors of 12 bits have a product that float32 holds, also when moved far from 1.
+  constexpr int kCount = 4096;
+  std::vector<std::int32_t> factors = random_integers(kCount, 1, 1, 4096);
+  std::vector<std::int32_t> exponents = random_integers(kCount, 2, -60, 50);
+  std::vector<double> a;
+  std::vector<double> b;
+  for (int i = 0; i < kCount; ++i) {
+    a.push_back(std::ldexp(factors[i], exponents[i]));
+    b.push_back(std::ldexp(i + 1, exponents[kCount - 1 - i]));
+  }
+  for (DType dtype : full_precisions()) {
+    Array x = reals(dtype, a);
+    Array y = reals(dtype, b);
+    EXPECT_THAT(stored(x * y) / y, HasValues(a)) << dtype;
+    EXPECT_THAT(sqrt(stored(x * x)), HasValues(a)) << dtype;
+  }
+}
+
+TEST_P(ExactMaths, DividesByTheLargestNumbers) {
+  EXPECT_THAT(array({3e38f, 0x1p127f, 0x1.8p100f}) / array({3e38f, -0x1.0p126f, 0x1.8p127f}),
+              HasValues({1, -2, 0x1p-27}));
+}
+
+TEST_P(ExactMaths, BytesOver255RoundCorrectly) {
+  std::vector<float> expected(256);
+  for (int i = 0; i < 256; ++i) expected[i] = static_cast<float>(i) / 255;
+  EXPECT_THAT(stored(arange(256, {.dtype = uint8})) / 255, HasValues(expected));
+}
+
+TEST_P(ExactMaths, MeanOfEqualValuesIsThatValue) {
+  for (int count : {3, 7, 49, 1000}) {
+    EXPECT_THAT(mean(stored(full({count}, 41.f))), HasValues({41})) << count;
+  }
+}
+
+TEST_P(ExactMaths, RemainderIsExactAndTakesTheDivisorsSign) {
+  for (DType dtype : full_precisions()) {
+    // 2^100 is 1 more than a multiple of 3.
+    Array a = reals(dtype, {5.5, -5.5, 5.5, -5.5, 0x1p100, -0x1p100});
+    Array b = reals(dtype, {2, 2, -2, -2, 3, 3});
+    EXPECT_THAT(a % b, HasValues({1.5, 0.5, -0.5, -1.5, 1, 2})) << dtype;
+  }
+}
+
+TEST_P(ExactMaths, WholePowersAreExact) {
+  for (DType dtype : full_precisions()) {
+    Array base = reals(dtype, {2, 2, -2, -3, 10, 5, 7, 49, 0.25});
+    Array exponent = reals(dtype, {10, -3, 5, 3, 3, 2, 1, 0.5, -1.5});
+    EXPECT_THAT(pow(base, exponent), HasValues({1024, 0.125, -32, -27, 1000, 25, 7, 7, 8}))
+        << dtype;
+  }
+}
+
+TEST_P(ExactMaths, WholeLogarithmsAreExact) {
+  for (DType dtype : full_precisions()) {
+    EXPECT_THAT(log2(reals(dtype, {1, 8, 0.5, 0x1p100, 0x1p-126})),
+                HasValues({0, 3, -1, 100, -126}));
+    EXPECT_THAT(log10(reals(dtype, {1, 10, 100, 1000, 1e6})), HasValues({0, 1, 2, 3, 6})) << dtype;
+  }
+}
+
+TEST_P(ExactMaths, EvenFunctionsAndExpAreOneAtZero) {
+  for (DType dtype : full_precisions()) {
+    Array zero = reals(dtype, {0.0, -0.0});
+    for (const Array& one : {exp(zero), cos(zero), cosh(zero)}) EXPECT_THAT(one, HasValues({1, 1}));
+  }
+}
+
+TEST_P(MathsCases, ShaderMaths) {
+  EXPECT_THAT(tanh(array({44.f, 95.f, -500.f, 1e-6f})), HasValues({1, 1, -1, 1e-6f}));
+  EXPECT_THAT(cos(array({1e6f, 1e10f})),
+              HasValuesNear({0.93675214, 0.87311965}, {.relative = 2e-7}));
+}
+
+TEST_P(MathsCases, Power) {
+  EXPECT_THAT(pow(array({-3.f, -3.f, -3.f, 0.f, 1.f}), array({2.f, 3.f, .5f, 0.f, NAN})),
+              HasValues({9, -27, NAN, 1, 1}));
+}
+
+TEST_P(MathsCases, Contraction) {
+  Array y = array({1.1f, .3f}) * 3e13;
+  EXPECT_THAT(exp(y - max(y)), HasValues({1, 0}));
+}
+
+}  // namespace
+}  // namespace plait::test
