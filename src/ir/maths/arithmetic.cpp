@@ -15,9 +15,6 @@ int newton_steps(Value x) { return x.dtype() == float32 ? 0 : 2; }
 
 Value is_moderate(Value x) { return has_exponent_in(x, -kModerateExponent, kModerateExponent); }
 
-// A test of the bits, since a denormal may or may not compare equal to zero.
-Value is_zero(Value x) { return bitcast(abs(x), unsigned_like(x.dtype())) == 0; }
-
 // Whether a mantissa from `decompose` stands for a finite number other than zero.
 Value is_regular(Value mantissa) { return has_exponent_in(mantissa, 0, 1); }
 
@@ -28,7 +25,7 @@ Value divide_any(Value a, Value b) {
   Value exponent = minimum(maximum(top.exponent - bottom.exponent, -limit), limit);
   Value regular = scale_far(moderate_divide(top.mantissa, bottom.mantissa), exponent);
   // Dividing by zero or infinity is multiplying by the other.
-  Value inverse = select(bottom.mantissa == kInfinity, 0.0, bottom.mantissa);
+  Value inverse = select(is_beyond(bottom.mantissa, 2), 0.0, bottom.mantissa);
   inverse = select(is_zero(bottom.mantissa), kInfinity, inverse);
   Value magnitude = select(is_regular(top.mantissa) & is_regular(bottom.mantissa), regular,
                            top.mantissa * inverse);
@@ -105,7 +102,7 @@ Value fmod(Value a, Value b) {
   Decomposed bottom = decompose(b);
   Value places = top.exponent - bottom.exponent;
   Value needs_division = is_regular(top.mantissa) & is_regular(bottom.mantissa) & (places >= 0);
-  Value otherwise = select(is_finite(a) & (bottom.mantissa > 0), a, kNan);
+  Value otherwise = select(is_finite(a) & is_beyond(bottom.mantissa, 0), a, kNan);
   return replace_if(needs_division, otherwise, [&] {
     Value remainder = shifted_remainder(top.mantissa, places, bottom.mantissa);
     return times_sign(scale_far(remainder, bottom.exponent), a);

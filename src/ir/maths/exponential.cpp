@@ -1,4 +1,5 @@
 // The exponential, and the functions that are built on it.
+#include <cmath>
 #include <numbers>
 
 #include "ir/maths/coefficients.h"
@@ -15,9 +16,10 @@ constexpr double kSinhSeriesEnd = 1;
 constexpr double kTanhSeriesEnd = 0.625;
 constexpr double kErfSeriesEnd = 1;
 
-// These keep NaN, and are cheaper than `minimum` and `maximum`, which also order zeros.
-Value at_most(Value x, double limit) { return select(x > limit, limit, x); }
-Value at_least(Value x, double limit) { return select(x < limit, limit, x); }
+// `x` limited to [-limit, limit]. NaN stays.
+Value clamp(Value x, double limit) {
+  return select(is_beyond(x, limit), times_sign(like(x, limit), x), x);
+}
 
 // An argument as octaves * (log(2) + tail_per_octave) + head, where the head is exact.
 struct Reduced {
@@ -51,16 +53,15 @@ Value moderate_exp(Value x) {
 
 // (exp(x) + sign * exp(-x)) / 2 for x >= 0, which is finite a little beyond where exp(x) is.
 Value hyperbolic(Value x, double sign) {
-  Exponential e = exponential(at_most(x, format_of(x).bias));
+  Exponential e = exponential(clamp(x, format_of(x).bias));
   Value half = scale_far(1 + e.excess, e.exponent - 1);
-  return select(x > kOneSided, half, half + moderate_divide(like(x, sign / 4), half));
+  return select(is_beyond(x, kOneSided), half, half + moderate_divide(like(x, sign / 4), half));
 }
 
 }  // namespace
 
 Value exp(Value x) {
-  double limit = format_of(x).bias;
-  Exponential e = exponential(select(abs(x) > limit, times_sign(like(x, limit), x), x));
+  Exponential e = exponential(clamp(x, format_of(x).bias));
   return scale_far(1 + e.excess, e.exponent);
 }
 
@@ -76,32 +77,33 @@ Value wide_exp(Wide x) {
 Value expm1(Value x) {
   Format format = format_of(x);
   double overflows = (format.bias + 1.25) * std::numbers::ln2;
-  Exponential e = exponential(at_least(at_most(x, overflows), -format.digits));
+  Exponential e = exponential(select(is_negative(x), clamp(x, format.digits), clamp(x, overflows)));
   // The result is made at half its size, since 2^exponent alone may overflow.
   Value half_power = scale(like(x, 1), e.exponent - 1);
   Value result = 2 * opaque(fma(half_power, e.excess, opaque(half_power - 0.5)));
-  return select(abs(x) < 0x1p-54, x, result);
+  return select(is_within(x, std::ldexp(1.0, -format.digits)), x, result);
 }
 
 Value sinh(Value x) {
   Value a = abs(x);
-  return extend_odd(x, select(a < kSinhSeriesEnd, odd_polynomial(a, kSinh), hyperbolic(a, -1)));
+  return extend_odd(
+      x, select(is_within(x, kSinhSeriesEnd), odd_polynomial(a, kSinh), hyperbolic(a, -1)));
 }
 
 Value cosh(Value x) { return hyperbolic(abs(x), 1); }
 
 Value tanh(Value x) {
   Value a = abs(x);
-  Value far = fma(-2, reciprocal_estimate(moderate_exp(2 * at_most(a, kOneSided)) + 1), 1);
-  return times_sign(select(a < kTanhSeriesEnd, odd_polynomial(a, kTanh), far), x);
+  Value far = fma(-2, reciprocal_estimate(moderate_exp(2 * clamp(a, kOneSided)) + 1), 1);
+  return times_sign(select(is_within(x, kTanhSeriesEnd), odd_polynomial(a, kTanh), far), x);
 }
 
 Value erf(Value x) {
   double saturates = x.dtype() == float32 ? 4 : 6;
   Value a = abs(x);
   Value near = a * polynomial(a * a, kErf);
-  Value far = 1 - moderate_exp(polynomial(at_most(a, saturates) - kErfSeriesEnd, kErfTail));
-  return times_sign(select(a < kErfSeriesEnd, near, far), x);
+  Value far = 1 - moderate_exp(polynomial(clamp(a, saturates) - kErfSeriesEnd, kErfTail));
+  return times_sign(select(is_within(x, kErfSeriesEnd), near, far), x);
 }
 
 }  // namespace plait::ir::maths

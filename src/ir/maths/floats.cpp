@@ -11,6 +11,17 @@ constexpr std::int32_t kSignBit = std::numeric_limits<std::int32_t>::min();
 
 Value bits_of(Value x) { return bitcast(x, unsigned_like(x.dtype())); }
 
+// The high word that `value` has in the dtype of `model`.
+int high_word_of(double value, Value model) {
+  DType dtype = model.dtype();
+  return static_cast<std::int32_t>(bits_from_real(dtype, value) >> (bit_width(dtype) - 32));
+}
+
+Value with_high_word(Value x, Value word) {
+  if (x.dtype() == float32) return bitcast(word, float32);
+  return bitcast((cast(bitcast(word, uint32), uint64) << 32) | (bits_of(x) & 0xFFFFFFFF), float64);
+}
+
 }  // namespace
 
 Format format_of(Value x) {
@@ -25,24 +36,25 @@ Value high_word(Value x) {
   return bitcast(cast(bits_of(x) >> 32, uint32), int32);
 }
 
-int high_word(Value model, double value) {
-  DType dtype = model.dtype();
-  return static_cast<std::int32_t>(bits_from_real(dtype, value) >> (bit_width(dtype) - 32));
-}
-
 Value low_word(Value x) { return cast(bits_of(x), uint32); }
-
-Value with_high_word(Value x, Value word) {
-  if (x.dtype() == float32) return bitcast(word, float32);
-  return bitcast((cast(bitcast(word, uint32), uint64) << 32) | (bits_of(x) & 0xFFFFFFFF), float64);
-}
 
 Value is_negative(Value x) { return high_word(x) < 0; }
 
-Value is_finite(Value x) { return (high_word(x) & ~kSignBit) < high_word(x, kInfinity); }
+Value is_finite(Value x) { return is_within(x, kInfinity); }
+
+Value is_zero(Value x) { return bits_of(abs(x)) == 0; }
+
+Value is_within(Value x, double limit) {
+  return bits_of(abs(x)) < bits_from_real(x.dtype(), limit);
+}
+
+Value is_beyond(Value x, double limit) {
+  Bits first = bits_from_real(x.dtype(), limit) + 1;
+  return bits_of(abs(x)) - first <= bits_from_real(x.dtype(), kInfinity) - first;
+}
 
 Value has_exponent_in(Value x, int first, int last) {
-  Value above_first = bitcast(high_word(x), uint32) - high_word(x, std::ldexp(1.0, first));
+  Value above_first = bitcast(high_word(x), uint32) - high_word_of(std::ldexp(1.0, first), x);
   return above_first < (last - first) << format_of(x).exponent_shift;
 }
 
@@ -67,13 +79,13 @@ Value scale_far(Value x, Value exponent) {
 
 Decomposed decompose_normal(Value x, double least) {
   int shift = format_of(x).exponent_shift;
-  Value exponent = (high_word(x) - high_word(x, least)) >> shift;
+  Value exponent = (high_word(x) - high_word_of(least, x)) >> shift;
   return {with_high_word(x, high_word(x) - (exponent << shift)), exponent};
 }
 
 Decomposed decompose(Value x) {
   Format format = format_of(x);
-  Value is_tiny = high_word(abs(x)) < (1 << format.exponent_shift);
+  Value is_tiny = is_within(x, std::ldexp(1.0, 1 - format.bias));
   Value normal = select(is_tiny, abs(x) * std::ldexp(1.0, format.digits), abs(x));
   auto [mantissa, exponent] = decompose_normal(normal, 1);
   return {select(has_exponent_in(normal, 1 - format.bias, format.bias + 1), mantissa, normal),
@@ -102,7 +114,7 @@ Value odd_polynomial(Value x, const Table& coefficients) {
 
 Value extend_odd(Value x, Value at_magnitude) {
   double negligible = std::ldexp(1.0, -format_of(x).digits / 2 - 1);
-  return select(high_word(abs(x)) < high_word(x, negligible), x, times_sign(at_magnitude, x));
+  return select(is_within(x, negligible), x, times_sign(at_magnitude, x));
 }
 
 Value replace_if(Value condition, Value usual, const std::function<Value()>& replacement) {

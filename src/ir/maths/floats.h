@@ -35,17 +35,23 @@ Value like(Value model, double value);
 
 /// The int32 that holds the sign, the exponent and the leading digits: all of a float32.
 Value high_word(Value x);
-/// The high word that `value` has in the dtype of `model`.
-int high_word(Value model, double value);
 /// The uint32 that holds the last digits: all of a float32.
 Value low_word(Value x);
-Value with_high_word(Value x, Value word);
 
+// These tests read bits, which is several times cheaper than a lowered comparison of floats. All
+// but the first are false for NaN.
 /// Whether the sign bit is set.
 Value is_negative(Value x);
 Value is_finite(Value x);
-/// Whether 2^first <= x < 2^last. It tests bits, so it is cheap and false for NaN.
+/// False for a denormal, even on a device that flushes it.
+Value is_zero(Value x);
+/// Whether |x| < limit.
+Value is_within(Value x, double limit);
+/// Whether |x| > limit.
+Value is_beyond(Value x, double limit);
+/// Whether 2^first <= x < 2^last.
 Value has_exponent_in(Value x, int first, int last);
+
 /// `x`, negated if the sign bit of `sign` is set.
 Value times_sign(Value x, Value sign);
 /// `x` with the trailing half of its digits cleared. Its product with either half of another

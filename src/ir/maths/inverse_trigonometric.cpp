@@ -21,12 +21,12 @@ struct Arc {
 };
 
 Arc arc(Value a) {
-  Value is_cosine = a > 0.5;
+  Value is_cosine = is_beyond(a, 0.5);
   // acos(a) = 2 asin(sqrt((1 - a) / 2)).
   Value square = select(is_cosine, fma(a, -0.5, 0.5), a * a);
   Value sine = select(is_cosine, moderate_sqrt(square), a);
   Value angle = fma(square * polynomial(square, kAsin), sine, sine);
-  return {is_cosine, select(a > 1, kNan, select(is_cosine, 2 * angle, angle))};
+  return {is_cosine, select(is_beyond(a, 1), kNan, select(is_cosine, 2 * angle, angle))};
 }
 
 }  // namespace
@@ -45,8 +45,8 @@ Value acos(Value x) {
 
 Value atan(Value x) {
   Value a = abs(x);
-  Value is_steep = a > 1;
-  Value inverse = select(a > kAtanSaturates, 0.0, moderate_divide(like(x, 1), a));
+  Value is_steep = is_beyond(a, 1);
+  Value inverse = select(is_beyond(a, kAtanSaturates), 0.0, moderate_divide(like(x, 1), a));
   Value angle = odd_polynomial(select(is_steep, inverse, a), kAtan);
   return times_sign(select(is_steep, add_right_angles(1, -angle), angle), x);
 }

@@ -22,7 +22,7 @@ Reduced reduce(Value x) {
   x.builder().if_(!has_exponent_in(x, 1 - format.bias, format.bias + 1), [&] {
     Value scaled = x * std::ldexp(1.0, format.digits);
     Value is_denormal = has_exponent_in(scaled, 1 - format.bias, 0);
-    Value special = select(scaled == 0, -kInfinity, select(is_negative(x), kNan, x));
+    Value special = select(is_zero(scaled), -kInfinity, select(is_negative(x), kNan, x));
     normal.set(select(is_denormal, scaled, 1.0));
     offset.set(select(is_denormal, -format.digits, special));
   });
@@ -52,7 +52,7 @@ Value log_of_one_plus(Value x) {
 // asinh or acosh, which is log1p(argument) until the square in that argument swamps 1, and
 // log(2 x) from there on.
 Value inverse_hyperbolic(Value x, Value argument) {
-  Value is_large = x > std::ldexp(1.0, format_of(x).digits / 2 + 1);
+  Value is_large = is_beyond(x, std::ldexp(1.0, format_of(x).digits / 2 + 1));
   Value logarithm = log_of_one_plus(select(is_large, x - 1, argument));
   return select(is_large, logarithm + std::numbers::ln2, logarithm);
 }
@@ -81,8 +81,8 @@ Value positive_pow(Value x, Value y) {
   Value result = wide_exp(wide_product(wide_sum(octaves, series), y));
   // Wide arithmetic turns infinities into NaN, so a plain product decides the extremes.
   Value rough = (octaves.high + series.high) * y;
-  double limit = format_of(x).bias;
-  return select(rough > limit, kInfinity, select(rough < -limit, 0.0, result));
+  Value extreme = select(is_negative(rough), 0.0, like(x, kInfinity));
+  return select(is_beyond(rough, format_of(x).bias), extreme, result);
 }
 
 Value is_whole(Value x) { return apply(Op::floor, {x}) == x; }
@@ -105,7 +105,7 @@ Value log10(Value x) {
   return add_octaves(reduced.octaves, kLog10Of2, rest);
 }
 
-Value log1p(Value x) { return select(x == 0, x, log_of_one_plus(x)); }
+Value log1p(Value x) { return select(is_zero(x), x, log_of_one_plus(x)); }
 
 Value asinh(Value x) {
   Value a = abs(x);
@@ -123,13 +123,14 @@ Value acosh(Value x) {
 Value atanh(Value x) {
   Value a = abs(x);
   Value inside = 0.5 * log_of_one_plus(moderate_divide(2 * a, 1 - a));
-  return extend_odd(x, select(a < 1, inside, select(a == 1, kInfinity, like(x, kNan))));
+  return extend_odd(x, select(is_within(x, 1), inside, select(a == 1, kInfinity, like(x, kNan))));
 }
 
 Value pow(Value x, Value y) {
-  Value is_one = (y == 0) | (x == 1) | ((x == -1) & is_whole(y));
+  // The product is zero also for a denormal that the device flushes.
+  Value is_one = is_zero(2 * y) | (x == 1) | ((x == -1) & is_whole(y));
   Value magnitude = select(is_one, 1.0, positive_pow(abs(x), y));
-  Value is_odd = is_whole(y) & (abs(y) >= 1) & !is_whole(0.5 * y);
+  Value is_odd = is_whole(y) & !is_within(y, 1) & !is_whole(0.5 * y);
   Value is_complex = (x < 0) & is_finite(x) & !is_whole(y);
   return select(is_complex, kNan, select(is_odd, times_sign(magnitude, x), magnitude));
 }

@@ -16,8 +16,8 @@ struct Reduced {
   Wide rest;
 };
 
-// Below 2 to this power, subtracting the terms of kHalfPiSteps leaves enough good bits.
-int small_exponent(Value x) { return x.dtype() == float32 ? 12 : 22; }
+// Below this, subtracting the terms of kHalfPiSteps leaves enough good bits.
+double small_limit(Value x) { return x.dtype() == float32 ? 0x1p12 : 0x1p22; }
 
 // Cody and Waite's reduction. The first two steps are exact.
 Reduced reduce_small(Value x) {
@@ -123,7 +123,7 @@ Reduced reduce(Value x) {
   Variable quadrant(small.quadrant);
   Variable high(small.rest.high);
   Variable low(small.rest.low);
-  x.builder().if_(high_word(x) >= high_word(x, std::ldexp(1.0, small_exponent(x))), [&] {
+  x.builder().if_(!is_within(x, small_limit(x)), [&] {
     Reduced large = reduce_large(x);
     quadrant.set(large.quadrant);
     high.set(large.rest.high);
