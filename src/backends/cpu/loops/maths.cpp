@@ -1,6 +1,7 @@
 // Loops for the transcendental functions, by SLEEF.
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "backends/cpu/loops/targets.h"
@@ -39,25 +40,25 @@
 #endif
 
 // Each function, its bound in tenths of an ULP, and the arguments that SLEEF is right for.
-#define PLAIT_UNARY_MATHS(X)   \
-  X(exp, u10, NotOverflowed)   \
-  X(expm1, u10, NotOverflowed) \
-  X(log, u35, Everywhere)      \
-  X(log1p, u10, BelowRoot)     \
-  X(log2, u35, Everywhere)     \
-  X(log10, u10, Everywhere)    \
-  X(sin, u35, Everywhere)      \
-  X(cos, u35, Everywhere)      \
-  X(tan, u35, Everywhere)      \
-  X(asin, u35, Everywhere)     \
-  X(acos, u35, Everywhere)     \
-  X(atan, u35, Everywhere)     \
-  X(sinh, u35, BelowLog)       \
-  X(cosh, u35, BelowLog)       \
-  X(tanh, u35, Everywhere)     \
-  X(asinh, u10, BelowRoot)     \
-  X(acosh, u10, BelowRoot)     \
-  X(atanh, u10, Everywhere)    \
+#define PLAIT_UNARY_MATHS(X)     \
+  X(exp, u10, NotOverflowed)     \
+  X(expm1, u10, NotOverflowed)   \
+  X(log, u35, Everywhere)        \
+  X(log1p, u10, NormalBelowRoot) \
+  X(log2, u35, Everywhere)       \
+  X(log10, u10, Everywhere)      \
+  X(sin, u35, Everywhere)        \
+  X(cos, u35, Everywhere)        \
+  X(tan, u35, Everywhere)        \
+  X(asin, u35, Everywhere)       \
+  X(acos, u35, Everywhere)       \
+  X(atan, u35, Everywhere)       \
+  X(sinh, u35, BelowLog)         \
+  X(cosh, u35, BelowLog)         \
+  X(tanh, u35, Everywhere)       \
+  X(asinh, u10, NormalBelowRoot) \
+  X(acosh, u10, BelowRoot)       \
+  X(atanh, u10, Everywhere)      \
   X(erf, u10, Everywhere)
 #define PLAIT_BINARY_MATHS(X) \
   X(pow, u10, NotOverflowed)  \
@@ -113,6 +114,15 @@ struct BelowRoot {
   template <class T>
   static HWY_INLINE bool excludes(T /*result*/, T x) {
     return std::fabs(x) > by_width<T>(1e18, 1e150);
+  }
+};
+
+// The same without the denormals, of which SLEEF turns the least negative one into +0.
+struct NormalBelowRoot {
+  template <class T>
+  static HWY_INLINE bool excludes(T result, T x) {
+    return BelowRoot::excludes(result, x) |
+           ((std::fabs(x) < std::numeric_limits<T>::min()) & (x != 0));
   }
 };
 
