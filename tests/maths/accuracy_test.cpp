@@ -2,6 +2,7 @@
 //
 // The worst errors are recorded as properties: see them with --gtest_output=json.
 #include <cmath>
+#include <initializer_list>
 #include <limits>
 #include <string>
 
@@ -21,9 +22,10 @@ enum class Bound { exact, rounded_once, few_ulp };
 
 class Accuracy : public DeviceTest {
  protected:
-  static void check(const MathsFunction& function, Bound bound, int count) {
+  static void check(const MathsFunction& function, Bound bound, int count,
+                    std::initializer_list<DType> dtypes) {
     bool is_webgpu = GetParam().device == "webgpu";
-    for (DType dtype : {float16, bfloat16, float32, float64}) {
+    for (DType dtype : dtypes) {
       if (!device().supports(dtype)) continue;
       // The reference has to be more precise than what it judges.
       if (dtype == float64 && std::numeric_limits<long double>::digits < 64) continue;
@@ -40,12 +42,14 @@ class Accuracy : public DeviceTest {
 PLAIT_INSTANTIATE_SUITE(Accuracy, false);
 
 // `on_device` and `on_host` are expressions in `a` and `b`.
-#define PLAIT_ACCURACY_TESTS(Name, bound, on_device, on_host)                    \
-  constexpr MathsFunction k##Name = {                                            \
-      [](const Array& a, [[maybe_unused]] const Array& b) { return on_device; }, \
-      [](long double a, [[maybe_unused]] long double b) { return on_host; }};    \
-  TEST_P(Accuracy, Name) { check(k##Name, Bound::bound, kQuickCount); }          \
-  TEST_P(Accuracy, Name##Large) { check(k##Name, Bound::bound, kLargeCount); }
+#define PLAIT_ACCURACY_TESTS(Name, bound, on_device, on_host)                               \
+  constexpr MathsFunction k##Name = {                                                       \
+      [](const Array& a, [[maybe_unused]] const Array& b) { return on_device; },            \
+      [](long double a, [[maybe_unused]] long double b) { return on_host; }};               \
+  TEST_P(Accuracy, Name) { check(k##Name, Bound::bound, kQuickCount, {float32, float64}); } \
+  TEST_P(Accuracy, Name##Large) {                                                           \
+    check(k##Name, Bound::bound, kLargeCount, {float16, bfloat16, float32, float64});       \
+  }
 
 PLAIT_ACCURACY_TESTS(Divide, rounded_once, a / b, a / b)
 PLAIT_ACCURACY_TESTS(Sqrt, rounded_once, sqrt(a), std::sqrt(a))
@@ -71,6 +75,13 @@ PLAIT_ACCURACY_TESTS(Asinh, few_ulp, asinh(a), std::asinh(a))
 PLAIT_ACCURACY_TESTS(Acosh, few_ulp, acosh(a), std::acosh(a))
 PLAIT_ACCURACY_TESTS(Atanh, few_ulp, atanh(a), std::atanh(a))
 PLAIT_ACCURACY_TESTS(Erf, few_ulp, erf(a), std::erf(a))
+
+// Every function widens halves in the same way, so the quick suite samples three.
+TEST_P(Accuracy, HalvesRoundOnce) {
+  for (const MathsFunction& function : {kDivide, kExp, kLog}) {
+    check(function, Bound::rounded_once, kQuickCount, {float16, bfloat16});
+  }
+}
 
 }  // namespace
 }  // namespace plait::test

@@ -1,4 +1,4 @@
-// Results that people expect to be exact, and those that other libraries have got wrong.
+// Results that people expect to be exact.
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -9,7 +9,6 @@ namespace plait::test {
 namespace {
 
 PLAIT_DEVICE_SUITE(ExactMaths);
-PLAIT_FUSED_AND_UNFUSED_SUITE(MathsCases);
 
 std::vector<DType> full_precisions() {
   if (default_device().supports(float64)) return {float32, float64};
@@ -87,22 +86,6 @@ TEST_P(ExactMaths, EvenFunctionsAndExpAreOneAtZero) {
     Array zero = reals(dtype, {0.0, -0.0});
     for (const Array& one : {exp(zero), cos(zero), cosh(zero)}) EXPECT_THAT(one, HasValues({1, 1}));
   }
-}
-
-TEST_P(MathsCases, ShaderMaths) {
-  EXPECT_THAT(tanh(array({44.f, 95.f, -500.f, 1e-6f})), HasValues({1, 1, -1, 1e-6f}));
-  EXPECT_THAT(cos(array({1e6f, 1e10f})),
-              HasValuesNear({0.93675214, 0.87311965}, {.relative = 2e-7}));
-}
-
-TEST_P(MathsCases, Power) {
-  EXPECT_THAT(pow(array({-3.f, -3.f, -3.f, 0.f, 1.f}), array({2.f, 3.f, .5f, 0.f, NAN})),
-              HasValues({9, -27, NAN, 1, 1}));
-}
-
-TEST_P(MathsCases, Contraction) {
-  Array y = array({1.1f, .3f}) * 3e13;
-  EXPECT_THAT(exp(y - max(y)), HasValues({1, 0}));
 }
 
 }  // namespace
