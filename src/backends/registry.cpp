@@ -1,7 +1,10 @@
 // The table of back ends, and the devices opened from it.
 #include "backends/registry.h"
 
+#include <unistd.h>
+
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <memory>
@@ -33,6 +36,7 @@ constexpr std::array kFamilies = {Family{"cuda", cuda::device_count, cuda::open_
 struct Registry {
   std::vector<std::unique_ptr<Backend>> opened;
   Backend* chosen = nullptr;
+  std::atomic<pid_t> driver_process = 0;  // The process that opened a driver, if one has.
 };
 
 Registry& registry() {
@@ -42,6 +46,8 @@ Registry& registry() {
 
 // Drivers unload in exit handlers of their own, which crash if work is still running.
 void finish_work_at_exit() {
+  // A forked child has none of the driver's threads, and would wait for ever.
+  if (registry().driver_process != getpid()) return;
   pause_other_threads_for_exit();
   EngineLock lock;
   for (const auto& backend : registry().opened) {
@@ -52,6 +58,20 @@ void finish_work_at_exit() {
     }
   }
 }
+
+// A driver may register more handlers at any time: lavapipe's compiler does when it first runs a
+// kernel. Only the exiting thread's thread-local destructors come before them all, and the main
+// thread runs its own at no other time.
+bool watch_main_thread() {
+  struct Watch {
+    ~Watch() { finish_work_at_exit(); }
+  };
+  if (gettid() != getpid()) return false;
+  thread_local Watch watch;
+  return true;
+}
+
+[[maybe_unused]] const bool kWatchesMainThread = watch_main_thread();
 
 std::string name_of(const Family& family, int ordinal) {
   return ordinal == 0 ? std::string(family.name) : fmt::format("{}:{}", family.name, ordinal);
@@ -70,7 +90,8 @@ Backend& open(const Family& family, int ordinal) {
   }
   if (family.open_driver == nullptr) return *opened.emplace_back(cpu::open_executor());
   opened.push_back(kernels::make_gpu_executor(family.open_driver(ordinal, name)));
-  // Handlers run in reverse, so this one must be registered after the driver's.
+  registry().driver_process = getpid();
+  // For an exit from another thread. Handlers run in reverse, so this must follow the driver's.
   std::atexit(finish_work_at_exit);
   return *opened.back();
 }

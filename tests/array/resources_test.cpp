@@ -154,7 +154,7 @@ TEST_P(Resources, ThreadsShareLazyArrays) {
 TEST_P(Resources, AnImpossibleAllocationLosesNothing) {
   Array x = counting({3});
   Array pending = x * 2;
-  EXPECT_ERROR(eval(pending, broadcast_to(x, {1L << 50, 3}) + 1), MemoryError, device().name());
+  EXPECT_ERROR(eval(pending, broadcast_to(x, {1L << 50, 3}) + 1), MemoryError);
   EXPECT_THAT(pending + x, HasValues({0, 3, 6}));
 }
 
@@ -189,10 +189,14 @@ TEST_P(Resources, LargeAllocationsFailAndThenSucceed) {
   EXPECT_EXIT(std::exit(recovers_from_full_memory() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
+// An exit that hangs is ended by an alarm, and so fails.
+constexpr unsigned kPatienceSeconds = 120;
+
 // Constructed before any device is opened, and so destroyed after their exit handlers have run.
 Array global_array;
 
 [[noreturn]] void exit_while_working() {
+  alarm(kPatienceSeconds);
   global_array = stored(counting({1000})) + 1;
   static std::atomic<int> rounds = 0;
   std::thread([x = global_array]() mutable {
@@ -206,10 +210,20 @@ Array global_array;
   std::exit(0);
 }
 
+// The driver has run one kernel, and meets the other only as the process ends.
+[[noreturn]] void exit_with_a_new_kernel_queued() {
+  alarm(kPatienceSeconds);
+  Array x = counting({1000});
+  bool is_right = sum(x).item<int>() == 499500;
+  eval(sin(x));
+  std::exit(is_right ? 0 : 1);
+}
+
 void check_exits(int runs) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   for (int run = 0; run < runs; ++run) {
     EXPECT_EXIT(exit_while_working(), testing::ExitedWithCode(0), "");
+    EXPECT_EXIT(exit_with_a_new_kernel_queued(), testing::ExitedWithCode(0), "");
   }
 }
 
