@@ -48,11 +48,11 @@ endfunction()
 set(wgsl_dir ${CMAKE_CURRENT_BINARY_DIR}/wgsl)
 set(baseline PLAIT_WEBGPU_BASELINE=1)
 
-plait_add_shard(webgpu "*/webgpu*" "*Large*" ${webgpu_need} ENVIRONMENT PLAIT_TEST_CUDA_SOURCE=1)
+plait_add_shard(webgpu "*/webgpu*" "*Large*" ${webgpu_need})
 plait_add_shard(webgpu_baseline "*/webgpu*" "*Large*" ${webgpu_need}
   ENVIRONMENT ${baseline} PLAIT_DUMP_KERNELS=${wgsl_dir})
 plait_add_shard(cuda "*/cuda*" "*Large*")
-plait_add_shard(cpu "*" "*Large*:*/webgpu*:*/cuda*")
+plait_add_shard(cpu "*" "*Large*:*/webgpu*:*/cuda*" ENVIRONMENT PLAIT_TEST_CUDA_SOURCE=1)
 
 plait_add_shard(large.webgpu "*Large*/webgpu*" "" FULL ${webgpu_need})
 plait_add_shard(large.webgpu_baseline "*Large*/webgpu*" "" FULL ${webgpu_need}

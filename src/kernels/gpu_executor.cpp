@@ -1,4 +1,4 @@
-// Picks an algorithm for each step, compiles its kernels once, and launches them.
+// Compiles each kernel once, and launches the kernels of a step.
 #include "kernels/gpu_executor.h"
 
 #include <fstream>
@@ -7,9 +7,7 @@
 #include "core/counters.h"
 #include "core/environment.h"
 #include "core/fail.h"
-#include "kernels/map.h"
-#include "kernels/reduce.h"
-#include "kernels/scatter.h"
+#include "kernels/recipe.h"
 
 namespace plait::kernels {
 namespace {
@@ -20,18 +18,6 @@ constexpr int kReservedBuffers = 2;
 // More operands than this gain nothing from fusing, and cost registers.
 constexpr int kMaxStepBuffers = 48;
 constexpr std::int64_t kRowsPerMultiprocessor = 2;
-
-Recipe recipe_for(const plan::Step& step, const Capabilities& capabilities) {
-  Survey survey(step);
-  const plan::Store& store = step.stores[0];
-  if (!store.address.terms.empty()) {
-    return store.update == graph::Update::add ? scatter_add_recipe(step, survey, capabilities)
-                                              : scatter_assign_recipe(step, survey, capabilities);
-  }
-  bool walks_line = (plan::set_of(step.line) & ~survey.tiling().unrolled) != 0;
-  return walks_line ? reduce_recipe(step, survey, capabilities)
-                    : map_recipe(step, survey, capabilities);
-}
 
 class GpuExecutor final : public plan::Executor {
  public:

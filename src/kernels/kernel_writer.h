@@ -4,39 +4,14 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "ir/builder.h"
-#include "kernels/driver.h"
-#include "plan/step.h"
+#include "kernels/recipe.h"
 
 namespace plait::kernels {
 
 inline constexpr int kGroupBits = 8;
 inline constexpr int kGroupSize = 1 << kGroupBits;
-
-/// Among a launch's buffers, the fault table. Scratch space is the slot after the step's own.
-inline constexpr int kFaultTable = -1;
-
-struct Launch {
-  /// `bits`, plus the step's scalar in `slot` if there is one.
-  struct Argument {
-    Bits bits = 0;
-    int slot = plan::kNone;
-  };
-
-  ir::Program program;
-  std::int64_t groups = 0;
-  std::vector<int> buffers;
-  std::vector<Argument> arguments;
-};
-
-/// The launches that carry out a step.
-struct Recipe {
-  std::string strategy;  // For `explain`.
-  std::vector<Launch> launches;
-  std::int64_t scratch_bytes = 0;
-};
 
 /// uint32 where every count and position fits, and else uint64. Addresses rely on its wrapping.
 DType index_dtype_for(const plan::Step& step);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,6 +46,9 @@ class Executor : public Backend {
   virtual PlanLimits limits() const = 0;
   /// The result must not refer to `step`.
   virtual std::unique_ptr<PreparedStep> prepare(const Step& step) = 0;
+
+  /// If set, it sees each step of each new plan. Tests use it to try the steps on other targets.
+  std::function<void(const Step&)> observer;
 
   LruCache<Plan>& plans() { return plans_; }
   FaultTable& fault_table() { return fault_table_; }

@@ -49,6 +49,7 @@ Bits scalar_of(const ScalarSource& source, const Snapshot& graph, FaultTable& ta
 Plan::Plan(const Snapshot& graph, Executor& executor) : executor_(executor) {
   for (BoundStep& bound : partition(graph, executor.limits())) {
     const Step& step = bound.step;
+    if (executor.observer) executor.observer(step);
     Stage stage{executor.prepare(step), std::move(bound.buffer_nodes), std::move(bound.scalars)};
     for (const ScalarSource& source : stage.scalars) {
       if (source.kind == ScalarSource::Kind::fault) ++stage.check_count;

@@ -1,0 +1,38 @@
+// The kernels that carry out a step, and how to launch them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/driver.h"
+#include "plan/step.h"
+
+namespace plait::kernels {
+
+/// Among a launch's buffers, the fault table. Scratch space is the slot after the step's own.
+inline constexpr int kFaultTable = -1;
+
+struct Launch {
+  /// `bits`, plus the step's scalar in `slot` if there is one.
+  struct Argument {
+    Bits bits = 0;
+    int slot = plan::kNone;
+  };
+
+  ir::Program program;
+  std::int64_t groups = 0;
+  std::vector<int> buffers;
+  std::vector<Argument> arguments;
+};
+
+/// The launches that carry out a step.
+struct Recipe {
+  std::string strategy;  // For `explain`.
+  std::vector<Launch> launches;
+  std::int64_t scratch_bytes = 0;
+};
+
+/// Needs no device.
+Recipe recipe_for(const plan::Step& step, const Capabilities& capabilities);
+
+}  // namespace plait::kernels

@@ -1,0 +1,70 @@
+// Checks Plait's own declarations of the CUDA driver and NVRTC against NVIDIA's headers.
+#include <gtest/gtest.h>
+
+#include <type_traits>
+
+#include "backends/cuda/api.h"
+
+#ifdef PLAIT_HAS_CUDA_HEADERS
+#include <cuda.h>
+#include <nvrtc.h>
+#endif
+
+namespace plait::cuda {
+namespace {
+
+#ifdef PLAIT_HAS_CUDA_HEADERS
+
+// A type as Plait declares it: enumerations are int, and pointers to opaque structs are handles.
+template <class T>
+struct Erase {
+  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+};
+template <>
+struct Erase<void> {
+  using Type = void;
+};
+template <>
+struct Erase<const void> {
+  using Type = const void;
+};
+template <class T>
+requires std::is_class_v<T>
+struct Erase<T> {
+  using Type = void;
+};
+template <class T>
+struct Erase<T*> {
+  using Type = typename Erase<T>::Type*;
+};
+template <class Result, class... Parameters>
+struct Erase<Result(Parameters...)> {
+  using Type = typename Erase<Result>::Type(typename Erase<Parameters>::Type...);
+};
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a name and a parameter list
+#define PLAIT_SAME(symbol, parameters) std::is_same_v<Erase<decltype(symbol)>::Type, int parameters>
+#define PLAIT_CHECK(member, symbol, parameters) \
+  EXPECT_TRUE((PLAIT_SAME(symbol, parameters))) << #symbol;
+
+TEST(CudaAbi,
+     FunctionsMatchTheHeaders){PLAIT_CUDA_FUNCTIONS(PLAIT_CHECK) PLAIT_NVRTC_FUNCTIONS(PLAIT_CHECK)}
+
+TEST(CudaAbi, ConstantsMatchTheHeaders) {
+  EXPECT_EQ(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQ(kNoDevice, CUDA_ERROR_NO_DEVICE);
+  EXPECT_EQ(kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  EXPECT_EQ(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  EXPECT_EQ(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  EXPECT_EQ(kNonBlockingStream, CU_STREAM_NON_BLOCKING);
+  EXPECT_EQ(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING);
+}
+
+#else
+
+TEST(CudaAbi, FunctionsMatchTheHeaders) { GTEST_SKIP() << "PLAIT_CUDA_DIR has no cuda.h"; }
+
+#endif
+
+}  // namespace
+}  // namespace plait::cuda

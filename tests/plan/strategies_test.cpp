@@ -1,0 +1,185 @@
+// Shapes that reach each schedule of the algorithms, against loops on the host. The inputs are
+// small integers, so that every order of addition gives the exact answer.
+#include <cmath>
+
+#include "support/support.h"
+
+namespace plait::test {
+namespace {
+
+PLAIT_DEVICE_SUITE(Strategies);
+
+using Host = std::vector<std::int32_t>;
+
+// An array of rank 3, on the host too. Functions of it work along its middle axis.
+struct Block {
+  Block(const Shape& extents, DType dtype, std::uint64_t seed = 1)
+      : shape(extents),
+        host(random_integers(shape[0] * shape[1] * shape[2], seed, 0, 12)),
+        x(stored(astype(array(host, shape), dtype))) {}
+
+  // Calls `visit` with the elements of each line along the middle axis, and their positions.
+  template <class Visit>
+  void for_each_line(const Visit& visit) const {
+    Host line(shape[1]);
+    for (std::int64_t outer = 0; outer < shape[0]; ++outer) {
+      for (std::int64_t inner = 0; inner < shape[2]; ++inner) {
+        std::int64_t first = outer * shape[1] * shape[2] + inner;
+        for (std::int64_t i = 0; i < shape[1]; ++i) line[i] = host[first + i * shape[2]];
+        visit(line, first);
+      }
+    }
+  }
+
+  Shape shape;
+  Host host;
+  Array x;
+};
+
+std::int64_t total_of(const Host& line) {
+  std::int64_t total = 0;
+  for (std::int32_t element : line) total += element;
+  return total;
+}
+
+// Whole, ragged and unaligned lines; along and across memory; split and not; short and unrolled.
+const std::vector<Shape> kShapes = {{1, 1 << 20, 1}, {1, 300007, 1}, {3, 70001, 1},  {700, 512, 1},
+                                    {257, 65, 1},    {5, 8192, 1},   {3, 12000, 1},  {1, 4099, 256},
+                                    {1, 1001, 333},  {1, 220001, 5}, {220001, 5, 1}, {66000, 16, 1},
+                                    {900, 64, 1},    {6, 100, 36},   {1, 70, 16000}};
+
+TEST_P(Strategies, SumsAndArgmaxAlongEveryKindOfLine) {
+  for (const Shape& shape : kShapes) {
+    Block block(shape, float32);
+    Host sums;
+    Host peaks;
+    block.for_each_line([&](const Host& line, std::int64_t) {
+      sums.push_back(static_cast<std::int32_t>(total_of(line)));
+      peaks.push_back(
+          static_cast<std::int32_t>(std::max_element(line.begin(), line.end()) - line.begin()));
+    });
+    EXPECT_THAT(sum(block.x, 1), HasValues(sums)) << shape;
+    EXPECT_THAT(argmax(block.x, 1), HasValues(peaks)) << shape;
+  }
+}
+
+TEST_P(Strategies, ArgmaxFindsALonePeakInTheLastTileOrTheRemainder) {
+  for (std::int64_t length : {300007, 1 << 18}) {
+    for (std::int64_t peak : {length - 1, length - 5, length / 2}) {
+      Array x = stored(astype(arange(length) >= peak, float32));
+      EXPECT_THAT(argmax(x), HasValues({static_cast<long double>(peak)}));
+    }
+  }
+  // Rows of 1001 in a pitch of 1004: the remainder of the first row precedes the tiles of the
+  // second.
+  Array grid = stored(reshape(astype(arange(3 * 1004) >= 1000, float32), {3, 1004}));
+  EXPECT_THAT(argmax(grid(Slice(), Slice(0, 1001))), HasValues({1000}));
+  EXPECT_THAT(argmax(matrix_transpose(grid)), HasValues({1}));
+}
+
+TEST_P(Strategies, RowsAreReducedAndBroadcastBackTwice) {
+  for (const Shape& shape : kShapes) {
+    Block block(shape, int32);
+    Host expected(block.host.size());
+    block.for_each_line([&](const Host& line, std::int64_t first) {
+      std::int32_t peak = *std::max_element(line.begin(), line.end());
+      std::int64_t total = total_of(line) - peak * shape[1];
+      for (std::int64_t i = 0; i < shape[1]; ++i) {
+        expected[first + i * shape[2]] = static_cast<std::int32_t>(line[i] - peak - total);
+      }
+    });
+    Array d = block.x - max(block.x, 1, {.keepdims = true});
+    Array y = d - astype(sum(d, 1, {.keepdims = true}), int32);
+    EXPECT_TRUE(y.to_vector<std::int32_t>() == expected) << shape;
+  }
+}
+
+TEST_P(Strategies, TransposesOfEveryWidthAndAlignment) {
+  for (DType dtype : {uint8, float16, float32, int64}) {
+    for (const Shape& shape : {Shape(1, 1040, 1024), Shape(2, 1001, 531), Shape(3, 120002, 3)}) {
+      Block block(shape, dtype);
+      Host expected;
+      block.for_each_line([&](const Host& line, std::int64_t) {
+        for (std::int32_t element : line) expected.push_back(element + 1);
+      });
+      Array y = stored(matrix_transpose(block.x) + 1);
+      EXPECT_TRUE(astype(y, int32).to_vector<std::int32_t>() == expected) << dtype << shape;
+    }
+  }
+}
+
+TEST_P(Strategies, MapsAtEveryOffsetLeaveTheirNeighboursAlone) {
+  for (DType dtype : {uint8, int16, float32}) {
+    Block block({1, 9000, 1}, dtype);
+    Array flat = reshape(block.x, {-1});
+    for (int offset : {0, 1, 2, 4, 16}) {
+      Array y = stored(zeros({9000}, {.dtype = dtype}));
+      y.at(Slice(offset, offset + 8203)) = flat(Slice(16, 16 + 8203));
+      Host expected(9000);
+      std::copy_n(block.host.begin() + 16, 8203, expected.begin() + offset);
+      EXPECT_THAT(y, HasValues(expected)) << dtype << offset;
+    }
+  }
+}
+
+TEST_P(Strategies, NestedReductionsFindTheNearestCentre) {
+  for (const Shape& shape : {Shape(2001, 40, 16), Shape(45000, 8, 3), Shape(300, 130, 70)}) {
+    auto [count, k, dims] = std::tuple(shape[0], shape[1], shape[2]);
+    Block points({count, 1, dims}, float32);
+    Block centres({1, k, dims}, float32, 2);
+    Host expected;
+    for (std::int64_t p = 0; p < count; ++p) {
+      Host distances(k);
+      for (std::int64_t i = 0; i < k * dims; ++i) {
+        std::int32_t d = points.host[p * dims + i % dims] - centres.host[i];
+        distances[i / dims] += d * d;
+      }
+      expected.push_back(static_cast<std::int32_t>(
+          std::min_element(distances.begin(), distances.end()) - distances.begin()));
+    }
+    Array d = points.x - centres.x;
+    EXPECT_THAT(argmin(sum(d * d, 2), 1), HasValues(expected)) << shape;
+  }
+}
+
+TEST_P(Strategies, AllPairsShareATinyAxis) {
+  constexpr std::int64_t kBodies = 701;
+  Block p({1, kBodies, 3}, float32);
+  Values expected(kBodies * 3);
+  for (std::int64_t i = 0; i < kBodies * 3; i += 3) {
+    for (std::int64_t j = 0; j < kBodies * 3; j += 3) {
+      auto d = [&](int c) { return p.host[j + c] - p.host[i + c]; };
+      double r = std::sqrt(d(0) * d(0) + d(1) * d(1) + d(2) * d(2) + 1);
+      for (int c = 0; c < 3; ++c) expected[i + c] += d(c) / r;
+    }
+  }
+  Array d = p.x - permute_dims(p.x, {1, 0, 2});
+  EXPECT_THAT(sum(d / sqrt(sum(d * d, 2, {.keepdims = true}) + 1), 1),
+              HasValuesNear(expected, {.absolute = 1e-3}));
+}
+
+// Few places and many, so that both kinds of table and both ways of adding are used.
+TEST_P(Strategies, ScattersIntoSmallAndLargeTargets) {
+  constexpr std::int64_t kUpdates = 30001;
+  for (std::int64_t width : {1, 4}) {
+    for (std::int32_t places : {5, 20000, 400000}) {
+      Block updates({kUpdates, width, 1}, float32);
+      Host where = random_integers(kUpdates, 5, 0, places);
+      for (std::size_t i = 3; i < where.size(); i += 3) where[i] = where[i / 2];
+      Host last(places * width);
+      Host sums(places * width);
+      for (std::int64_t i = 0; i < kUpdates * width; ++i) {
+        last[where[i / width] * width + i % width] = updates.host[i];
+        sums[where[i / width] * width + i % width] += updates.host[i];
+      }
+      Array target = zeros({places, width, 1});
+      EXPECT_THAT(scatter_nd(target, array(where), updates.x), HasValues(last)) << places;
+      EXPECT_THAT(scatter_nd(target, array(where), updates.x, {.op = Combine::add}),
+                  HasValues(sums))
+          << places;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace plait::test
