@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -282,6 +283,62 @@ TEST_P(CpuLoops, IntegersNeverTrapAndAlwaysWrap) {
       }
     }
   }
+}
+
+TEST_P(CpuLoops, CopiesTransposeAtEveryWidth) {
+  constexpr std::int64_t kRows = 37, kColumns = 19;
+  std::vector<std::uint64_t> source = random_bits(kRows * kColumns, 1), target(source.size());
+  const auto* from = reinterpret_cast<const std::byte*>(source.data());
+  auto* to = reinterpret_cast<std::byte*>(target.data());
+  for (DType dtype : {uint8, uint16, uint32, uint64}) {
+    std::size_t width = itemsize(dtype);
+    cpu::move_loop(cpu::Move::copy, dtype)(to, from, nullptr, {kColumns, kRows, 1, 0},
+                                           {kRows, 1, kColumns, 0});
+    for (std::int64_t i = 0; i < kRows * kColumns; ++i) {
+      std::int64_t moved = i % kColumns * kRows + i / kColumns;
+      ASSERT_EQ(std::memcmp(to + moved * width, from + i * width, width), 0) << dtype << ' ' << i;
+    }
+  }
+}
+
+template <class T>
+std::byte* bytes(T* data) {
+  return reinterpret_cast<std::byte*>(data);
+}
+
+TEST_P(CpuLoops, TheFirstExtremeOrNanWinsAndPaddingDoesNot) {
+  constexpr int kLanes = 70;
+  std::vector<std::int32_t> indices(3 * cpu::kBlock);
+  std::iota(indices.begin(), indices.end(), 0);
+  for (float peak : {5.F, std::nanf("")}) {
+    for (int first = 0; first < kLanes; ++first) {
+      std::vector<float> x = random_floats(kLanes, 1);
+      x[first] = x[kLanes - 1] = peak;
+      x.resize(indices.size(), std::nanf(""));
+      float best = -INFINITY;
+      std::int32_t index = 0;
+      std::byte* totals[] = {bytes(&best), bytes(&index)};
+      const std::byte* in[] = {bytes(x.data()), bytes(indices.data())};
+      cpu::extreme_loops(Op::maximum, float32, int32).absorb(totals, in, kLanes);
+      ASSERT_EQ(index, first);
+      ASSERT_EQ(std::isnan(best), std::isnan(peak));
+    }
+  }
+}
+
+TEST_P(CpuLoops, MomentsOfTilesDoNotCancel) {
+  constexpr int kLanes = 70;
+  std::vector<float> ones(3 * cpu::kBlock, 1), zeros(ones.size()), x(ones.size(), std::nanf(""));
+  float count = 0, mean = 0, squares = 0;
+  std::byte* totals[] = {bytes(&count), bytes(&mean), bytes(&squares)};
+  const std::byte* in[] = {bytes(ones.data()), bytes(x.data()), bytes(zeros.data())};
+  for (int tile = 0; tile < 2; ++tile) {
+    std::iota(x.begin(), x.begin() + kLanes, 1e6F + static_cast<float>(tile * kLanes));
+    cpu::moments_loops(float32).absorb(totals, in, kLanes);
+  }
+  EXPECT_EQ(count, 140);
+  EXPECT_EQ(mean, 1e6F + 69.5F);
+  EXPECT_FLOAT_EQ(squares / count, (140.F * 140 - 1) / 12);
 }
 
 TEST_P(CpuLoops, EveryOperationOfAGraphHasALoop) {

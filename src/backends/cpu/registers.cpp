@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <tuple>
 
 #include "backends/cpu/code.h"
 
@@ -140,7 +141,6 @@ void allocate_registers(Code& code) {
     int time;
     bool ends;
     int reg;
-    auto operator<=>(const Event&) const = default;
   };
   std::vector<Event> events;
   for (int reg = 0; reg < static_cast<int>(code.registers.size()); ++reg) {
@@ -149,7 +149,10 @@ void allocate_registers(Code& code) {
     events.push_back({span.first, false, reg});
     events.push_back({span.last, true, reg});
   }
-  std::sort(events.begin(), events.end());
+  // An instruction's result starts before its operands end, so the two never share room.
+  std::sort(events.begin(), events.end(), [](const Event& a, const Event& b) {
+    return std::tie(a.time, a.ends, a.reg) < std::tie(b.time, b.ends, b.reg);
+  });
 
   std::map<std::size_t, std::vector<std::size_t>> vacant;  // Offsets by size.
   bool in_combiners = false;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <map>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "backends/cpu/emitter.h"
@@ -14,7 +16,9 @@ struct Binding {
   int dim = kNone;
   std::int64_t coordinate = 0;
 
-  friend auto operator<=>(const Binding&, const Binding&) = default;
+  friend bool operator<(const Binding& a, const Binding& b) {
+    return std::tie(a.loop, a.dim, a.coordinate) < std::tie(b.loop, b.dim, b.coordinate);
+  }
 };
 
 /// A value is emitted once for each binding of the axes that it depends on. So the elements of an

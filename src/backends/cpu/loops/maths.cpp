@@ -130,9 +130,11 @@ struct NormalBelowRoot {
 struct Moderate {
   template <class T>
   static HWY_INLINE bool excludes(T result, T x, T y) {
-    auto is_tiny = [](T z) { return (std::fabs(z) < by_width<T>(1e-18, 1e-150)) & (z != 0); };
-    return BelowRoot::excludes(result, x) | BelowRoot::excludes(result, y) | is_tiny(x) |
-           is_tiny(y);
+    constexpr T kTiny = by_width<T>(1e-18, 1e-150);
+    T a = std::fabs(x);
+    T b = std::fabs(y);
+    return BelowRoot::excludes(result, a > b ? a : b) || (a < kTiny && a != 0) ||
+           (b < kTiny && b != 0);
   }
 };
 
