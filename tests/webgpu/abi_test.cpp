@@ -125,6 +125,7 @@ TEST(WgpuAbi, ConstantsMatch) {
   EXPECT_EQ(kStorageBinding, WGPUBufferBindingType_Storage);
   EXPECT_EQ(kReadOnlyStorageBinding, WGPUBufferBindingType_ReadOnlyStorage);
   EXPECT_EQ(kAllowProcessEvents, WGPUCallbackMode_AllowProcessEvents);
+  EXPECT_EQ(kValidationFilter, WGPUErrorFilter_Validation);
   EXPECT_EQ(kOutOfMemoryFilter, WGPUErrorFilter_OutOfMemory);
   EXPECT_EQ(kNoError, WGPUErrorType_NoError);
   EXPECT_EQ(kMapSuccess, WGPUMapAsyncStatus_Success);

@@ -28,6 +28,7 @@ inline constexpr Enum kUniformBinding = 2;
 inline constexpr Enum kStorageBinding = 3;
 inline constexpr Enum kReadOnlyStorageBinding = 4;
 inline constexpr Enum kAllowProcessEvents = 2;
+inline constexpr Enum kValidationFilter = 1;
 inline constexpr Enum kOutOfMemoryFilter = 2;
 inline constexpr Enum kNoError = 1;
 inline constexpr Enum kMapSuccess = 1;

@@ -72,15 +72,19 @@ class WgpuDevice final : public Device {
 
   std::unique_ptr<GpuBuffer> create_buffer(Usage usage, std::size_t bytes) override {
     abi::BufferDescriptor descriptor{.usage = usage_flags(usage), .size = bytes};
-    api_.DevicePushErrorScope(device_.get(), abi::kOutOfMemoryFilter);
+    // wgpu-native 29 files a lack of memory under validation. Nothing else can be invalid here.
+    constexpr std::array kFilters = {abi::kOutOfMemoryFilter, abi::kValidationFilter};
+    for (abi::Enum filter : kFilters) api_.DevicePushErrorScope(device_.get(), filter);
     Owned buffer(api_.DeviceCreateBuffer(device_.get(), &descriptor), api_.BufferRelease);
-    abi::Enum outcome = abi::kNoError;
+    bool failed = false;
     auto record = [](abi::Enum, abi::Enum type, abi::StringView, void* context, void*) {
-      *static_cast<abi::Enum*>(context) = type;
+      *static_cast<bool*>(context) |= type != abi::kNoError;
     };
-    api_.DevicePopErrorScope(device_.get(), {.callback = record, .context = &outcome});
+    for (std::size_t i = 0; i < kFilters.size(); ++i) {
+      api_.DevicePopErrorScope(device_.get(), {.callback = record, .context = &failed});
+    }
     check("allocate a buffer");
-    if (outcome != abi::kNoError) return nullptr;
+    if (failed) return nullptr;
     return std::make_unique<WgpuBuffer>(std::move(buffer), usage, bytes);
   }
 
