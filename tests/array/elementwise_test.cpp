@@ -201,6 +201,24 @@ TEST_P(Elementwise, EveryCast) {
   }
 }
 
+// A driver that sees both steps may try to do the second in the narrower dtype.
+TEST_P(Elementwise, WidenedIntegersKeepTheirValueWithinAKernel) {
+  for (DType dtype : {int8, int32, uint32}) {
+    SCOPED_TRACE(dtype);
+    Values samples = samples_of(dtype);
+    Array x = array_of(samples, dtype);
+    auto check = [&](const Array& actual, Exact (*expected)(Exact)) {
+      Values values = samples;
+      for (Exact& value : values) value = expected(value);
+      EXPECT_THAT(actual, HasValues(values));
+    };
+    check(astype(astype(x, int64), float32), [](Exact v) { return cast_to(float32, v, int64); });
+    check(sign(astype(x, int64)), [](Exact v) { return std::clamp<Exact>(v, -1, 1); });
+    check(abs(astype(x, int64)), [](Exact v) { return std::abs(v); });
+    check(floor_divide(astype(x, int64), 2), [](Exact v) { return std::floor(v / 2); });
+  }
+}
+
 TEST_P(Elementwise, RealFunctionsAreTheOnesNamed) {
   const std::vector<UnaryCase> cases = {
       {"sqrt", sqrt, sqrtl},

@@ -29,7 +29,10 @@ Value convert(Value x, DType to) {
   if (to == bool_) return x != 0;
   if (x.dtype() == bool_) return select(x, x.builder().integer(to, 1), 0);
   DType signed_like = itemsize(to) == 8 ? int64 : int32;
-  return bitcast(cast(x, is_signed_integer(x.dtype()) ? signed_like : unsigned_like(to)), to);
+  Value resized = cast(x, is_signed_integer(x.dtype()) ? signed_like : unsigned_like(to));
+  // lavapipe gets some comparisons wrong if it can see that an operand was sign-extended.
+  bool extended = x.dtype() == int32 && resized.dtype() == int64 && !x.builder().known(x);
+  return bitcast(extended ? opaque(resized) : resized, to);
 }
 
 std::optional<Value> on_bools(Op op, Value a, Value b) {
