@@ -61,14 +61,17 @@ std::vector<Pass> find_passes(const Step& step) {
   return passes;
 }
 
-// Whether the bulk of memory traffic runs along the line rather than across rows.
-bool streams_along(const Step& step, const Survey& survey, plan::AxisSet line) {
+// Where the bulk of the memory traffic of a pass runs.
+enum class Traffic : std::uint8_t { along_line, across_rows, none };
+
+Traffic traffic_of(const Step& step, const Survey& survey) {
   for (const Access& access : survey.dominant()) {
-    if ((step.axes_of(*access.address) & line) == 0) continue;
+    if ((step.axes_of(*access.address) & plan::set_of(step.line)) == 0) continue;
     int fastest = survey.fastest_axis(access);
-    return fastest == plan::kNone || !plan::contains(plan::set_of(step.rows), fastest);
+    bool across = fastest != plan::kNone && plan::contains(plan::set_of(step.rows), fastest);
+    return across ? Traffic::across_rows : Traffic::along_line;
   }
-  return false;
+  return Traffic::none;
 }
 
 }  // namespace
@@ -78,60 +81,69 @@ LineSchedule::LineSchedule(const Step& step, const Survey& survey, const Capabil
     : passes(find_passes(step)),
       rows(Walk::of_rolled(step, step.rows, survey.tiling())),
       line(step, step.line, survey.tiling()),
-      adjacent(rows.count() == 1 || streams_along(step, survey, line.axes())),
-      span(line.count()) {
-  std::int64_t tiles = line.count();
+      adjacent(rows.count() == 1 || traffic_of(step, survey) == Traffic::along_line),
+      span(line.count()),
+      max_bits_(step.line_commutes() ? std::min(kGroupBits, ceil_log2(line.count())) : 0),
+      may_split_(may_split && passes.size() == 1 && passes[0].stores.empty()),
+      wanted_groups_(capabilities.multiprocessors * kGroupsPerMultiprocessor) {
   std::int64_t serial = survey.serial_iterations();
   if (serial == 0) chunks = survey.chunks_for(line.axes(), kBytesInFlight);
-  may_split = may_split && passes.size() == 1 && passes[0].stores.empty();
-  bool commutes = step.line_commutes();
-  int max_bits = commutes ? std::min(kGroupBits, ceil_log2(tiles)) : 0;
+  resident = serial == 0 && step.line_commutes() && hold_in_registers(step, survey);
+  if (resident) return;
+  choose_lanes(step, survey);
+  choose_span();
+  // Half of the allowance is left for the remainder, the merges and the work done once a row.
+  std::int64_t each_trip = serial + static_cast<std::int64_t>(passes.size());
+  limit_trips(std::clamp<std::int64_t>(kMaxLoopIterations / 2 / each_trip, 1, kMaxTrips));
+}
 
+bool LineSchedule::hold_in_registers(const Step& step, const Survey& survey) {
+  if (passes.size() == 1 || line.remainder()) return false;
   int tile = survey.tiling().count(plan::set_of(step.rows) | step.tiny | line.axes());
-  if (passes.size() > 1 && serial == 0 && commutes && !line.remainder()) {
-    int bits = std::min(max_bits, adjacent ? kGroupBits : kUnsplitApartLaneBits);
-    int needed = 1 << ceil_log2(std::min<std::int64_t>(ceil_div(tiles, 1 << bits), INT16_MAX));
-    int held = std::max(needed, std::min(chunks, kMaxResidentElements / tile));
-    if (held * tile <= kMaxResidentElements && survey.is_affordable(line.axes(), held)) {
-      resident = true;
-      chunks = held;
-      lane_bits = ceil_log2(ceil_div(tiles, chunks));
-      return;
-    }
-  }
+  int lanes = 1 << std::min(max_bits_, adjacent ? kGroupBits : kUnsplitApartLaneBits);
+  std::int64_t needed = std::int64_t{1} << ceil_log2(ceil_div(line.count(), lanes));
+  if (needed > kMaxResidentElements / tile) return false;
+  int held = static_cast<int>(needed);
+  while (held < chunks && 2 * held * tile <= kMaxResidentElements) held *= 2;
+  if (!survey.is_affordable(line.axes(), held)) return false;
+  chunks = held;
+  lane_bits = ceil_log2(ceil_div(line.count(), chunks));
+  return true;
+}
 
-  auto trips = [&] { return ceil_div(span, std::int64_t{chunks} << lane_bits); };
-  std::int64_t wanted_groups = capabilities.multiprocessors * kGroupsPerMultiprocessor;
-  int useful_bits = std::min(max_bits, ceil_log2(ceil_div(tiles, chunks * kTripsPerLane)));
+void LineSchedule::choose_lanes(const Step& step, const Survey& survey) {
+  int useful_bits = std::min(max_bits_, ceil_log2(ceil_div(line.count(), chunks * kTripsPerLane)));
   if (!step.has_wide_reductions()) {
-    lane_bits = adjacent ? std::min(max_bits, kSerialLaneBits) : 0;
+    lane_bits = adjacent ? std::min(max_bits_, kSerialLaneBits) : 0;
   } else if (adjacent) {
     lane_bits = useful_bits;
   } else {
-    int most = std::max(may_split ? kApartLaneBits : kUnsplitApartLaneBits,
-                        kGroupBits - ceil_log2(rows.count()));
-    while (lane_bits < std::min(most, useful_bits) && row_groups() < wanted_groups) ++lane_bits;
+    if (traffic_of(step, survey) == Traffic::across_rows) {
+      int spare_bits = kGroupBits - ceil_log2(rows.count());
+      useful_bits = std::min(
+          useful_bits, std::max(may_split_ ? kApartLaneBits : kUnsplitApartLaneBits, spare_bits));
+    }
+    while (lane_bits < useful_bits && row_groups() < wanted_groups_) ++lane_bits;
   }
+}
 
-  // Half of the allowance is left for the remainder, the merges and the work done once a row.
-  auto pass_count = static_cast<std::int64_t>(passes.size());
-  std::int64_t max_trips =
-      std::clamp<std::int64_t>(kMaxLoopIterations / 2 / (serial + pass_count), 1, kMaxTrips);
-  if (may_split && row_groups() * kSplitShortfall < wanted_groups) {
-    std::int64_t least = (chunks * kTripsPerSplit) << lane_bits;
-    // Spans that are powers of two keep sums of equal elements exact.
-    std::int64_t even = std::int64_t{1}
-                        << ceil_log2(ceil_div(tiles, ceil_div(wanted_groups, row_groups())));
-    if (tiles > 2 * least) span = std::max(even, least);
-  }
-  while (trips() > max_trips) {
-    if (may_split &&
-        (adjacent ? lane_bits >= max_bits : lane_bits >= std::min(max_bits, kApartLaneBits))) {
+// Spans are powers of two, which keeps sums of equal elements exact.
+void LineSchedule::choose_span() {
+  std::int64_t least = (chunks * kTripsPerSplit) << lane_bits;
+  if (!may_split_ || row_groups() * kSplitShortfall >= wanted_groups_ || span <= 2 * least) return;
+  std::int64_t even = ceil_div(span, ceil_div(wanted_groups_, row_groups()));
+  span = std::max(std::int64_t{1} << ceil_log2(even), least);
+}
+
+void LineSchedule::limit_trips(std::int64_t most) {
+  int enough_bits = adjacent ? max_bits_ : std::min(max_bits_, kApartLaneBits);
+  while (ceil_div(span, std::int64_t{chunks} << lane_bits) > most) {
+    if (may_split_ && lane_bits >= enough_bits) {
       span = std::int64_t{1} << (ceil_log2(span) - 1);
-    } else if (lane_bits < max_bits) {
+    } else if (lane_bits < max_bits_) {
       ++lane_bits;
     } else {
-      break;
+      return;  // The planner keeps such a line short enough for a whole workgroup.
     }
   }
 }

@@ -14,7 +14,8 @@ struct Pass {
   std::vector<const plan::Store*> stores;
 };
 
-struct LineSchedule {
+class LineSchedule {
+ public:
   /// `may_split` allows a second launch.
   LineSchedule(const plan::Step& step, const Survey& survey, const Capabilities& capabilities,
                bool may_split);
@@ -31,6 +32,16 @@ struct LineSchedule {
   int chunks = 1;         // The tiles of the line that a thread takes at once.
   bool resident = false;  // Whether those are all of its tiles, so passes share their values.
   std::int64_t span = 0;  // The tiles of the line that one workgroup does.
+
+ private:
+  bool hold_in_registers(const plan::Step& step, const Survey& survey);
+  void choose_lanes(const plan::Step& step, const Survey& survey);
+  void choose_span();
+  void limit_trips(std::int64_t most);
+
+  int max_bits_;
+  bool may_split_;
+  std::int64_t wanted_groups_;
 };
 
 }  // namespace plait::kernels

@@ -6,7 +6,7 @@
 namespace plait::kernels {
 namespace {
 
-// For each thread and operand: enough to keep memory busy when a thread has only one operand.
+// For each thread: enough to keep memory busy.
 constexpr int kBytesInFlight = 32;
 
 }  // namespace

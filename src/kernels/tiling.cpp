@@ -208,14 +208,16 @@ int Survey::fastest_axis(const Access& access) const {
 }
 
 int Survey::chunks_for(AxisSet axes, int bytes) const {
-  int in_flight = 0;
+  int loaded = 0;
+  int stored = 0;
   for (const Access& access : dominant_) {
     AxisSet touched = step_.axes_of(*access.address);
     if ((touched & axes) == 0) continue;
-    in_flight = std::max(in_flight, tiling_.count(touched) * size_of(access.dtype));
+    (access.is_store ? stored : loaded) += tiling_.count(touched) * size_of(access.dtype);
   }
+  int in_flight = std::max(loaded, stored);
   int chunks = 1;
-  while (in_flight > 0 && 2 * chunks * in_flight <= bytes && chunks < kMaxChunks &&
+  while (in_flight > 0 && chunks * in_flight < bytes && chunks < kMaxChunks &&
          is_affordable(axes, 2 * chunks)) {
     chunks *= 2;
   }

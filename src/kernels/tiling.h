@@ -47,8 +47,8 @@ class Survey {
   std::span<const Access> dominant() const { return dominant_; }
   /// The axis, unrolled ones aside, along which an access has its smallest stride; or `kNone`.
   int fastest_axis(const Access& access) const;
-  /// How many tiles spread over `axes` a thread should take at once to have `bytes` of its largest
-  /// access in flight. A power of two.
+  /// How many tiles spread over `axes` a thread should take at once to have `bytes` in
+  /// flight. A power of two.
   int chunks_for(plan::AxisSet axes, int bytes) const;
   /// Whether the kernel stays a fair size with `chunks` tiles along `axes`.
   bool is_affordable(plan::AxisSet axes, int chunks) const;

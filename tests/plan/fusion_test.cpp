@@ -61,7 +61,8 @@ TEST_P(Fusion, KMeansAssignmentIsOneLaunchAndStoresNoDistances) {
     reset_peak_bytes();
     std::int64_t before = stats().bytes_in_use;
     EXPECT_EQ(launches_for(nearest_centre(points, centres)), 1) << k;
-    EXPECT_LT(stats().peak_bytes - before, 2000 * 9) << k;
+    std::int64_t distance_bytes = std::int64_t{2000} * k * 4;
+    EXPECT_LT(stats().peak_bytes - before, distance_bytes / 4) << k;
   }
 }
 

@@ -81,7 +81,8 @@ TEST(Partition, ATinyAxisSharesItsCostlyValues) {
 
 TEST(Partition, AStepReadsOnlyTheSliceThatIsNeeded) {
   Array x = input({1000, 100});
-  plan::Step step = steps_for(sum(exp(x), 1)(Slice(10, 13)) + 1).at(0);
+  Array part = sum(exp(x), 1)(Slice(10, 13)) + 1;
+  plan::Step step = steps_for(part).at(0);
   EXPECT_EQ(step.count(plan::set_of(step.rows)), 3);
 }
 

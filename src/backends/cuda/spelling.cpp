@@ -29,6 +29,7 @@ INLINE bf16 to_bf16(f32 x) {
 #endif
 template <class T> INLINE T least(T a, T b) { return a != a || b != b ? a + b : fmin(a, b); }
 template <class T> INLINE T greatest(T a, T b) { return a != a || b != b ? a + b : fmax(a, b); }
+template <class T> INLINE T exact_log2(T x) { int e; return frexp(x, &e) == 0.5f ? e - 1 : log2(x); }
 template <class T> INLINE f32 to_odd(f32 truncated, T x) {
   return __uint_as_float(__float_as_uint(truncated) | ((T)truncated != x));
 }
@@ -126,6 +127,7 @@ std::string_view float_pattern(Op op) {
     case Op::minimum: return "least({0}, {1})";
     case Op::maximum: return "greatest({0}, {1})";
     case Op::is_nan: return "{0} != {0}";
+    case Op::log2: return "exact_log2({0})";  // CUDA's own gives 2.9999999999999996 for 8.0.
     case Op::round: return "rint{f}({0})";
     case Op::fma: return "fma{f}({0}, {1}, {2})";
     default: return ir::info(op).arity == 1 ? "{name}{f}({0})" : "{name}{f}({0}, {1})";
