@@ -31,6 +31,10 @@ void expect_on_every_tiling(Sketch& sketch, const Integers& expected, std::int32
   static auto* const kExecutor = new cpu::Executor(3);
   for (int64_t lanes : {4, 128, 4096}) {
     for (const cpu::Tiling& tiling : cpu::candidate_tilings(sketch.step, lanes)) {
+      for (const cpu::Dim& dim : tiling) {
+        ASSERT_LT(static_cast<std::size_t>(dim.axis), sketch.step.extents.size());
+        ASSERT_TRUE(dim.count >= 2 && dim.count <= sketch.step.extents[dim.axis]) << dim.count;
+      }
       ASSERT_TRUE(sketch.run(*kExecutor, &tiling) == expected && sketch.fault == fault)
           << to_string(sketch.step) << to_string(cpu::lower(sketch.step, tiling));
     }

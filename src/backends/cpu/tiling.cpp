@@ -77,17 +77,14 @@ class Proposals {
     add(innermost({nearest}, lanes_));
     if (address.strides[step_.rows.back()] == 0) return;
     Tiling tiling = innermost({nearest}, kTransposedCount);
-    tiling.push_back(innermost({step_.rows.back()}, lanes_ / tiling[0].count)[0]);
+    for (Dim dim : innermost({step_.rows.back()}, lanes_ / tiling[0].count)) tiling.push_back(dim);
     add(tiling);
   }
 
   void add_along_line() {
     add(innermost(step_.line, lanes_));
     if (step_.count(plan::set_of(step_.line)) <= kWholeLine) add(innermost(step_.line, kWholeLine));
-    auto commutes = [](const plan::Reduction& r) { return r.serial || r.reducer->merge; };
-    if (std::all_of(step_.reductions.begin(), step_.reductions.end(), commutes)) {
-      add_without_short_axes(step_.line);
-    }
+    if (step_.line_commutes()) add_without_short_axes(step_.line);
     // Few columns of a tall array: several steps down the line at once.
     if (step_.rows.empty() || step_.extents[step_.rows.back()] > lanes_ / 2) return;
     Dim columns{step_.rows.back(), step_.extents[step_.rows.back()]};
