@@ -21,25 +21,30 @@ from pathlib import Path
 SKIPPED = 77
 SECONDS_FOR_EACH_ANSWER = 300
 
-# Reports on each file in turn. A report without a name means that the page cannot go on.
+# Reports once on each file. A report without a name means that the page cannot go on.
 PAGE = b"""<!doctype html><script type="module">
 const report = (name, error) => fetch("/", {method: "POST", body: JSON.stringify({name, error})});
+async function errors_in(device, code) {
+  const module = device.createShaderModule({code});
+  const errors = (await module.getCompilationInfo()).messages
+      .filter(message => message.type == "error")
+      .map(message => `line ${message.lineNum}: ${message.message}`);
+  if (errors.length) return errors.join("\\n");
+  return device.createComputePipelineAsync({layout: "auto", compute: {module}})
+      .then(() => "", error => error.message);
+}
 try {
   const adapter = await navigator.gpu?.requestAdapter();
   if (!adapter) throw new Error("Chromium has no WebGPU adapter");
   const device = await adapter.requestDevice();
-  const sources = await (await fetch("/sources")).json();
-  for (const [name, code] of Object.entries(sources)) {
-    const module = device.createShaderModule({code});
-    const errors = (await module.getCompilationInfo()).messages
-        .filter(message => message.type == "error")
-        .map(message => `line ${message.lineNum}: ${message.message}`);
-    if (!errors.length) {
-      await device.createComputePipelineAsync({layout: "auto", compute: {module}})
-          .catch(error => errors.push(error.message));
+  const waiting = Object.entries(await (await fetch("/sources")).json());
+  const work = async () => {
+    while (waiting.length) {
+      const [name, code] = waiting.pop();
+      await report(name, await errors_in(device, code));
     }
-    await report(name, errors.join("\\n"));
-  }
+  };
+  await Promise.all(Array.from({length: 2 * navigator.hardwareConcurrency}, work));
 } catch (error) {
   await report("", String(error));
 }
