@@ -71,7 +71,9 @@ ir::StorageId KernelWriter::buffer(int slot) {
 
 Launch KernelWriter::finish(std::int64_t groups) {
   if (groups > INT32_MAX) {
-    fail<MemoryError>("a result that needs {} workgroups is too large for a GPU", groups);
+    fail<MemoryError>(
+        "the work is too large for a GPU: it needs {} workgroups, and the limit is {}", groups,
+        INT32_MAX);
   }
   launch_.program = builder.finish();
   launch_.groups = groups;

@@ -15,6 +15,7 @@ using plan::Value;
 constexpr std::int64_t kLargeWork = 1 << 20;
 // An access is dominant if it touches at least this share of the elements that the largest does.
 constexpr std::int64_t kDominantShare = 4;
+constexpr std::int64_t kReuse = 64;
 
 // Each unrolled extent is a kernel of its own, so only a loop that runs many times gets the longer.
 constexpr std::int64_t kMaxUnrolled = 8;
@@ -103,7 +104,10 @@ Survey::Survey(const plan::Step& step) : step_(step) {
     rows_ragged = rows_ragged || step.extents[axis] % tiling_.width[axis] != 0;
   }
   bool commutes = step.line_commutes();
-  if (walks_line) widen(step.line.back(), commutes);
+  // Loads that many rows repeat come from cache, and vectors of them only cost registers.
+  bool streams =
+      step.count(step.axes_of(*dominant_[0].address)) >= step.count(rows | line) / kReuse;
+  if (walks_line && streams) widen(step.line.back(), commutes);
   for (const plan::Reduction& reduction : step.reductions) {
     if (reduction.over.empty() || plan::contains(line, reduction.over.back())) continue;
     widen(reduction.over.back(), false);
@@ -144,8 +148,13 @@ void Survey::unroll_short_axes() {
   // Where the fastest axis in memory is short, vectors must reach across it.
   for (int axis : step_.rows) {
     auto runs_along = [&](const Access& access) { return access.address->strides[axis] == 1; };
+    // Several vectors a thread write parts of sectors, which is slower than writing single words.
+    auto writes_words = [&](const Access& access) {
+      return runs_along(access) && access.is_store && size_of(access.dtype) >= kWordBytes;
+    };
     if (step_.extents[axis] <= kMaxUnrolled &&
-        std::any_of(dominant_.begin(), dominant_.end(), runs_along)) {
+        std::any_of(dominant_.begin(), dominant_.end(), runs_along) &&
+        std::none_of(dominant_.begin(), dominant_.end(), writes_words)) {
       try_unrolling(plan::axis_bit(axis));
     }
   }

@@ -166,9 +166,8 @@ class WgpuDevice final : public Device {
 
   void wait(Submission submission) override {
     check_queue();
-    if (submission != latest_ || !spin_until([](bool is_idle) { return is_idle; })) {
-      api_.DevicePoll(device_.get(), 1, &submission);
-    }
+    if (submission == latest_) spin_until([](bool is_idle) { return is_idle; });
+    api_.DevicePoll(device_.get(), 1, &submission);
     check_queue();
   }
 
@@ -284,7 +283,8 @@ class WgpuDevice final : public Device {
   template <class IsDone>
   bool spin_until(const IsDone& is_done) {
     auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-    while (!is_done(api_.DevicePoll(device_.get(), 0, nullptr) != 0)) {
+    // The header says that a poll returns 32 bits, but the library sets only the low 8.
+    while (!is_done((api_.DevicePoll(device_.get(), 0, nullptr) & 0xFF) != 0)) {
       check_queue();
       // A software adapter needs the core.
       if (facts_.hardware == Hardware::software) return false;
