@@ -95,19 +95,20 @@ Survey::Survey(const plan::Step& step) : step_(step) {
   find_dominant();
   unroll_short_axes();
 
+  // Where all rows read the same line from cache, arithmetic is the limit, and more rows a thread
+  // only cost registers.
+  bool streams =
+      step.count(step.axes_of(*dominant_[0].address)) >= step.count(rows | line) / kReuse;
   // A walk may have one axis that its width does not divide, if the rest can be done separately.
   bool walks_line = (line & ~tiling_.unrolled) != 0;
   bool rows_ragged = walks_line;
-  for (std::size_t i = step.rows.size(); i-- > 0;) {
+  for (std::size_t i = step.rows.size(); streams && i-- > 0;) {
     int axis = step.rows[i];
     widen(axis, !rows_ragged);
     rows_ragged = rows_ragged || step.extents[axis] % tiling_.width[axis] != 0;
   }
   bool commutes = step.line_commutes();
-  // Loads that many rows repeat come from cache, and vectors of them only cost registers.
-  bool streams =
-      step.count(step.axes_of(*dominant_[0].address)) >= step.count(rows | line) / kReuse;
-  if (walks_line && streams) widen(step.line.back(), commutes);
+  if (walks_line) widen(step.line.back(), commutes);
   for (const plan::Reduction& reduction : step.reductions) {
     if (reduction.over.empty() || plan::contains(line, reduction.over.back())) continue;
     widen(reduction.over.back(), false);

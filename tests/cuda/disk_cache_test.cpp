@@ -35,9 +35,9 @@ class Cache : public testing::Test {
     for (int i = 0; i < count; ++i) {
       pid_t child = fork();
       if (child == 0) {
-        execlp("env", "env", setting.c_str(), "PLAIT_TEST_CUDA_SOURCE=0", program.c_str(),
-               "--gtest_also_run_disabled_tests", "--gtest_filter=CacheWorker.*", "--gtest_brief=1",
-               nullptr);
+        execlp("env", "env", "-uGTEST_TOTAL_SHARDS", "-uGTEST_SHARD_INDEX", setting.c_str(),
+               "PLAIT_TEST_CUDA_SOURCE=0", program.c_str(), "--gtest_also_run_disabled_tests",
+               "--gtest_filter=CacheWorker.*", "--gtest_brief=1", nullptr);
         _exit(1);
       }
       children.push_back(child);
