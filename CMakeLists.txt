@@ -40,6 +40,8 @@ plait_configure(plait)
 set_target_properties(plait PROPERTIES POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(plait PUBLIC cxx_std_20)
+# With -fPIC alone, GCC would not inline one of the library's functions into another.
+target_compile_options(plait PRIVATE -fno-semantic-interposition)
 target_include_directories(plait
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE src ${PLAIT_XXHASH_INCLUDE_DIR})
