@@ -1,3 +1,2 @@
-find_package(hwy CONFIG REQUIRED)
 target_link_libraries(plait_tests PRIVATE hwy::hwy)
 target_sources(plait_tests PRIVATE executor_test.cpp loops_test.cpp sketch.cpp tilings_test.cpp)

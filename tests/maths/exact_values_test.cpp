@@ -38,7 +38,7 @@ TEST_P(ExactMaths, QuotientsAndRootsThatFitAreExact) {
   }
 }
 
-TEST_P(ExactMaths, DividesByTheLargestNumbers) {
+TEST_P(ExactMaths, DividesByTheGreatestNumbers) {
   EXPECT_THAT(array({3e38f, 0x1p127f, 0x1.8p100f}) / array({3e38f, -0x1.0p126f, 0x1.8p127f}),
               HasValues({1, -2, 0x1p-27}));
 }

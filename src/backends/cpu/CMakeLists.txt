@@ -1,5 +1,3 @@
-find_package(hwy CONFIG REQUIRED)
-find_package(SLEEF MODULE REQUIRED)
 target_link_libraries(plait PRIVATE hwy::hwy SLEEF::SLEEF)
 
 set(inner_loops folds.cpp machine.cpp loops/arithmetic.cpp loops/casts.cpp loops/maths.cpp
