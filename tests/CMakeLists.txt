@@ -23,8 +23,11 @@ function(plait_add_test name)
   if(NOT arg_REQUIRED)
     set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 77)
   endif()
+  # The limits only turn a hang into a failure.
   if(arg_FULL)
-    set_property(TEST ${name} PROPERTY LABELS full)
+    set_tests_properties(${name} PROPERTIES LABELS full TIMEOUT 7200)
+  else()
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
   endif()
 endfunction()
 
@@ -33,9 +36,7 @@ if(PLAIT_REQUIRE_WEBGPU)
 endif()
 
 foreach(folder support ir maths plan cpu cuda webgpu array io tools examples packaging)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 # A process for each device, not for each test: opening a device and compiling its kernels takes
