@@ -113,6 +113,37 @@ TEST_P(KernelOperations, MatchTheHostWhenOperandsAreConstants) {
   }
 }
 
+// Compilers that see a widening redo what follows in the narrower dtype, not always rightly.
+TEST_P(KernelOperations, MatchTheHostOnWidenedOperands) {
+  const std::vector<std::pair<DType, DType>> widenings = {{int8, int32},   {uint16, int32},
+                                                          {int32, int64},  {uint32, int64},
+                                                          {int32, uint64}, {uint32, uint64}};
+  for (const auto& widening : widenings) {
+    Column narrow{widening.first, edge_values(widening.first)};
+    Column x{widening.second, narrow.bits};
+    for (Bits& bits : x.bits) bits = reference_cast(narrow.dtype, x.dtype, bits);
+    std::vector<Op> ops = exact_operations(x.dtype);
+    std::vector<Bits> constants = {0, bit_mask(x.dtype), bit_mask(narrow.dtype) + 2};
+    std::vector<Column> results = map({narrow}, [&](const Values& loaded) {
+      Value wide = cast(loaded[0], x.dtype);
+      Values all;
+      for (Bits bits : constants) {
+        Value c = wide.builder().constant(x.dtype, bits);
+        for (Op op : ops) all.insert(all.end(), {apply_to(op, wide, c), apply_to(op, c, wide)});
+      }
+      return all;
+    });
+    auto result = results.begin();
+    for (Bits bits : constants) {
+      Column c{x.dtype, std::vector<Bits>(x.bits.size(), bits)};
+      for (Op op : ops) {
+        check(op, x, c, *result++);
+        check(op, c, x, *result++);
+      }
+    }
+  }
+}
+
 TEST_P(KernelOperations, CastsRoundOnceAndSaturate) {
   std::vector<DType> all = dtypes();
   for (DType from : all) {
