@@ -15,6 +15,9 @@ using Bool = std::uint32_t;
 using Enum = std::uint32_t;
 using Flags = std::uint64_t;
 
+/// The header says that a returned Bool has 32 bits, but the library sets only the low 8.
+constexpr bool is_true(Bool returned) { return (returned & 0xff) != 0; }
+
 inline constexpr Enum kShaderSourceWgsl = 2;
 inline constexpr Enum kInstanceExtras = 0x30004;
 inline constexpr Enum kDiscreteGpu = 1;

@@ -199,7 +199,7 @@ class WgpuDevice final : public Device {
     std::vector<abi::Enum> features;
     auto take_all = [&](std::initializer_list<abi::Enum> wanted) {
       bool offered = std::all_of(wanted.begin(), wanted.end(), [&](abi::Enum feature) {
-        return api_.AdapterHasFeature(adapter.handle, feature) != 0;
+        return abi::is_true(api_.AdapterHasFeature(adapter.handle, feature));
       });
       if (offered) features.insert(features.end(), wanted);
       return offered;
@@ -283,8 +283,7 @@ class WgpuDevice final : public Device {
   template <class IsDone>
   bool spin_until(const IsDone& is_done) {
     auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-    // The header says that a poll returns 32 bits, but the library sets only the low 8.
-    while (!is_done((api_.DevicePoll(device_.get(), 0, nullptr) & 0xFF) != 0)) {
+    while (!is_done(abi::is_true(api_.DevicePoll(device_.get(), 0, nullptr)))) {
       check_queue();
       // A software adapter needs the core.
       if (facts_.hardware == Hardware::software) return false;
