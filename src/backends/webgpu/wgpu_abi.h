@@ -15,7 +15,7 @@ using Bool = std::uint32_t;
 using Enum = std::uint32_t;
 using Flags = std::uint64_t;
 
-/// The header says that a returned Bool has 32 bits, but the library sets only the low 8.
+/// The header gives a Bool 32 bits, but the library may set only the low 8, as a poll does.
 constexpr bool is_true(Bool returned) { return (returned & 0xff) != 0; }
 
 inline constexpr Enum kShaderSourceWgsl = 2;
