@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/float_mode.h"
 #include "backends/cpu/lower.h"
 #include "backends/cpu/machine.h"
+#include "backends/cpu/wide_sums.h"
 #include "core/counters.h"
 #include "core/fail.h"
 
@@ -59,6 +61,7 @@ class Executor::Prepared final : public plan::PreparedStep {
   }
 
   void run(const plan::StepArguments& arguments) override {
+    DefaultFloatMode mode;
     bool alone = tasks_ == 1 && split_.parts == 1;
     executor_.reserve_workspaces(alone ? 1 : executor_.pool_.size(),
                                  Machine::workspace_bytes(code_));
@@ -126,6 +129,8 @@ Executor::~Executor() { fault_table() = {}; }
 plan::PlanLimits Executor::limits() const { return {kMaxBuffers, kRowsToFill}; }
 
 std::unique_ptr<plan::PreparedStep> Executor::prepare(const plan::Step& step) {
+  DefaultFloatMode mode;  // Estimates of cost choose the tiling, and so the order of sums.
+  if (wants_wide_sums(step)) return with_wide_sums(step, prepare(lower(widen_sums(step))), memory_);
   return prepare(lower(step));
 }
 

@@ -15,6 +15,7 @@
 #include <thread>
 #include <vector>
 
+#include "backends/cpu/float_mode.h"
 #include "core/environment.h"
 #include "core/fail.h"
 
@@ -106,6 +107,7 @@ class ThreadPool::Crew {
   }
 
   void serve(int thread) {
+    DefaultFloatMode mode;  // A thread starts in the mode of the one that made it.
     std::unique_lock lock(mutex_);
     for (;;) {
       posted_.wait(lock, [&] { return stopping_ || next_ < count_; });

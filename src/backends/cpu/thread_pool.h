@@ -11,7 +11,8 @@ namespace plait::cpu {
 /// ValueError if the variable is not a sensible count.
 int default_thread_count();
 
-/// Workers start when first needed, and sleep between jobs. One thread at a time may use a pool.
+/// Workers start when first needed, run in the default floating-point mode, and sleep between jobs.
+/// One thread at a time may use a pool.
 class ThreadPool {
  public:
   /// Takes a task's index, and that of its thread, which is below `size()`. It must not throw.
