@@ -55,8 +55,9 @@ NodeRef upload(Backend& device, DType dtype, const Shape& shape, const void* dat
   if (element_count(shape) == 0) return constant(device, dtype, shape, 0);
   NodeRef node = make(Kind::stored, device, dtype, shape, {});
   auto bytes = static_cast<std::size_t>(node->bytes());
-  node->buffer = device.memory().allocate(bytes);
-  device.memory().upload(data, node->buffer, bytes);
+  Buffer buffer = device.memory().allocate(bytes);
+  device.memory().upload(data, buffer, bytes);
+  node->settle(std::move(buffer), {});
   return node;
 }
 

@@ -54,6 +54,12 @@ void Node::settle(Buffer values, Faults new_faults) {
   detach(dead);
   destroy(dead);
   update_estimates();
+  if (bytes() > kNegligibleBytes) listed_ = large_stored().insert(large_stored().end(), this);
+}
+
+std::list<Node*>& Node::large_stored() {
+  static auto* const kNodes = new std::list<Node*>;  // Global arrays outlive statics.
+  return *kNodes;
 }
 
 void Node::detach(Node*& dead) noexcept {
@@ -72,6 +78,7 @@ void Node::destroy(Node* dead) noexcept {
   while (dead != nullptr) {
     Node* node = std::exchange(dead, dead->next_dead_);
     node->detach(dead);
+    if (node->listed_) large_stored().erase(*node->listed_);
     delete node;
   }
 }

@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -101,6 +103,8 @@ class Node {
   void update_estimates();
   /// Makes this a stored node, and lets go of its inputs.
   void settle(Buffer values, Faults new_faults);
+  /// Every stored node of more than negligible size, oldest first.
+  static std::list<Node*>& large_stored();
 
  private:
   friend class NodeRef;
@@ -114,6 +118,7 @@ class Node {
   std::uint32_t use_count_ = 0;
   std::atomic<std::uint32_t> handles_ = 0;
   Node* next_dead_ = nullptr;
+  std::optional<std::list<Node*>::iterator> listed_;
 };
 
 /// A handle on a node from outside the graph. Any thread may copy or drop one without the lock.

@@ -115,6 +115,9 @@ inline DType result_dtype(Op op, DType operands) {
   return info(op).result == Result::boolean ? bool_ : operands;
 }
 
+/// Whether a device may need a loop for `op` on `operands`.
+inline bool may_loop(Op op, DType operands) { return op == Op::fmod && is_floating(operands); }
+
 /// Whether `op` on `operands` is computed in float32 and then rounded back.
 inline bool widens_halves(Op op, DType operands) { return is_half(operands) && op > Op::select; }
 

@@ -13,8 +13,6 @@ namespace plait::kernels {
 namespace {
 
 constexpr std::size_t kMaxKernels = 4096;
-// The fault table and scratch space.
-constexpr int kReservedBuffers = 2;
 // More operands than this gain nothing from fusing, and cost registers.
 constexpr int kMaxStepBuffers = 48;
 constexpr std::int64_t kRowsPerMultiprocessor = 2;
@@ -29,7 +27,7 @@ class GpuExecutor final : public plan::Executor {
 
   plan::PlanLimits limits() const override {
     const Capabilities& capabilities = driver_->capabilities();
-    return {std::min(capabilities.max_buffers - kReservedBuffers, kMaxStepBuffers),
+    return {std::min(capabilities.max_buffers, kMaxStepBuffers),
             capabilities.multiprocessors * kRowsPerMultiprocessor};
   }
 

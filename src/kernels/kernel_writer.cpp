@@ -9,9 +9,6 @@
 namespace plait::kernels {
 namespace {
 
-// Leaves room for the threads that run past the end.
-constexpr std::int64_t kMaxNarrowIndex = (std::int64_t{1} << 31) - (1 << 20);
-
 std::int64_t last_position(const plan::Step& step, const plan::Address& address) {
   std::int64_t last = address.offset;
   for (std::size_t axis = 0; axis < address.strides.size(); ++axis) {

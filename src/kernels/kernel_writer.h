@@ -13,6 +13,9 @@ namespace plait::kernels {
 inline constexpr int kGroupBits = 8;
 inline constexpr int kGroupSize = 1 << kGroupBits;
 
+/// Leaves room for the threads that run past the end.
+inline constexpr std::int64_t kMaxNarrowIndex = (std::int64_t{1} << 31) - (1 << 20);
+
 /// uint32 where every count and position fits, and else uint64. Addresses rely on its wrapping.
 DType index_dtype_for(const plan::Step& step);
 

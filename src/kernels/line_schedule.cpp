@@ -5,10 +5,14 @@
 
 #include <algorithm>
 
+#include "plan/loop_work.h"
+
 namespace plait::kernels {
 namespace {
 
 using plan::Step;
+
+static_assert(plan::kMaxPlannedIterations < kMaxLoopIterations / 2);
 
 constexpr int kBytesInFlight = 64;
 // Of one value. Two or three are alive between passes.

@@ -25,8 +25,11 @@ RowBlocks::RowBlocks(const plan::Step& step, const Survey& survey)
           access.address->strides[last] == 0) {
         continue;
       }
-      walk_.interleave(last, fastest, kGroupBits + ceil_log2(chunks_));
-      interleaved_ = true;
+      Walk blocked = walk_;
+      blocked.interleave(last, fastest, kGroupBits + ceil_log2(chunks_));
+      // Padding the blocks adds positions, which must still fit the index.
+      interleaved_ = blocked.count() <= kMaxNarrowIndex || index_dtype_for(step) == uint64;
+      if (interleaved_) walk_ = blocked;
       break;
     }
   }

@@ -10,8 +10,6 @@ namespace {
 using plan::AxisSet;
 using plan::Step;
 
-// With more places than this for each bidder, a hash table is smaller than a word for each place.
-constexpr std::int64_t kMaxPlacesPerBidder = 4;
 constexpr Bits kHashMultiplier = 0x9E3779B97F4A7C15;  // 2^64 over the golden ratio.
 
 // Who bids for what. A bidder is a slice of the updates that moves as one.
@@ -37,8 +35,8 @@ struct Contest {
       place.strides[axis] = places;
       places *= step.extents[axis];
     }
-    hashed = places / kMaxPlacesPerBidder > bidders;
-    table_bits = ceil_log2(2 * bidders);
+    table_bits = ceil_log2(bidders + bidders / 2 + 1);
+    hashed = std::int64_t{2} << table_bits < places;
   }
 
   // A hashed table holds (place + 1, best bid) pairs.

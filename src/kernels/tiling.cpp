@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "plan/loop_work.h"
+
 namespace plait::kernels {
 namespace {
 
@@ -16,6 +18,8 @@ constexpr std::int64_t kLargeWork = 1 << 20;
 // An access is dominant if it touches at least this share of the elements that the largest does.
 constexpr std::int64_t kDominantShare = 4;
 constexpr std::int64_t kReuse = 64;
+// In a shorter line the remainder could be more work than the whole tiles.
+constexpr std::int64_t kMinRaggedLine = 256;
 
 // Each unrolled extent is a kernel of its own, so only a loop that runs many times gets the longer.
 constexpr std::int64_t kMaxUnrolled = 8;
@@ -44,11 +48,6 @@ int code_of(const plan::Step& step, const Value& value) {
 AxisSet working_axes(const plan::Step& step, const Value& value) {
   if (value.kind != Value::Kind::reduce) return value.axes;
   return value.axes | plan::set_of(step.reductions[value.slot].over);
-}
-
-bool may_loop(const Value& value) {
-  return value.kind == Value::Kind::call || (value.kind == Value::Kind::compute &&
-                                             value.op == ir::Op::fmod && is_floating(value.dtype));
 }
 
 }  // namespace
@@ -108,7 +107,8 @@ Survey::Survey(const plan::Step& step) : step_(step) {
     rows_ragged = rows_ragged || step.extents[axis] % tiling_.width[axis] != 0;
   }
   bool commutes = step.line_commutes();
-  if (walks_line) widen(step.line.back(), commutes);
+  if (walks_line)
+    widen(step.line.back(), commutes && step.extents[step.line.back()] >= kMinRaggedLine);
   for (const plan::Reduction& reduction : step.reductions) {
     if (reduction.over.empty() || plan::contains(line, reduction.over.back())) continue;
     widen(reduction.over.back(), false);
@@ -245,28 +245,12 @@ bool Survey::is_affordable(AxisSet axes, int chunks) const {
   for (const plan::Store& store : step_.stores) {
     if (elements(plan::set_of(step_.rows) | store.over) > kMaxTile) return false;
   }
-  return code <= kMaxCode;
+  return code <= kMaxCode && serial_iterations() <= plan::kMaxPlannedIterations;
 }
 
 std::int64_t Survey::serial_iterations() const {
-  // From the stores inwards, the most times that each value can be computed.
-  std::vector<std::int64_t> repeats(step_.values.size(), 1);
-  std::int64_t total = 0;
-  for (std::size_t v = step_.values.size(); v-- > 0;) {
-    const Value& value = step_.values[v];
-    AxisSet looped = 0;
-    if (value.kind == Value::Kind::reduce && step_.reductions[value.slot].serial) {
-      looped = plan::set_of(step_.reductions[value.slot].over) & ~tiling_.unrolled;
-    }
-    std::int64_t inside = repeats[v] * step_.count(looped);
-    if (looped != 0) total += inside;
-    if (may_loop(value)) total += repeats[v] * plan::kCallIterations * tiling_.count(value.axes);
-    for (int source : step_.sources(value)) {
-      bool hoisted = (step_.values[source].axes & looped) == 0;
-      repeats[source] = std::max(repeats[source], hoisted ? repeats[v] : inside);
-    }
-  }
-  return total;
+  auto tile = [&](AxisSet axes) { return tiling_.count(axes); };
+  return plan::LoopWork(step_, tiling_.unrolled, tile).iterations;
 }
 
 }  // namespace plait::kernels

@@ -1,8 +1,13 @@
 // When pending work is cut.
 #include "plan/admit.h"
 
+#include <algorithm>
+#include <vector>
+
+#include "core/counters.h"
 #include "core/engine_lock.h"
 #include "plan/evaluate.h"
+#include "plan/readers.h"
 #include "plan/snapshot.h"
 
 namespace plait::plan {
@@ -18,12 +23,11 @@ constexpr std::uint32_t kDepthAtAnchor = 48;
 constexpr std::uint32_t kDepthIfCompact = 96;
 constexpr std::uint32_t kDepthAnywhere = 384;
 
-constexpr std::int64_t kPinnedAllowance = 64 << 20;
-
 bool is_too_deep(const Node& node) {
   if (node.depth < kDepthAtAnchor) return false;
-  if (node.kind == Kind::scatter || (node.kind == Kind::reduce && !node.serial)) return true;
-  return node.depth >= (node.expands() ? kDepthAnywhere : kDepthIfCompact);
+  if (node.expands()) return node.depth >= kDepthAnywhere;
+  bool is_anchor = node.kind == Kind::scatter || (node.kind == Kind::reduce && !node.serial);
+  return is_anchor || node.depth >= kDepthIfCompact;
 }
 
 // Whether storing the node would free much more than it takes.
@@ -33,29 +37,57 @@ bool pins_too_much(const Node& node, std::int64_t pinned) {
 
 // The bytes of the stored arrays that only this pending work keeps alive.
 std::int64_t pinned_bytes(const Snapshot& graph) {
-  std::int64_t bytes = 0;
+  std::int64_t held = 0;
+  std::int64_t pinned = 0;
   for (const Snapshot::Entry& entry : graph.entries()) {
-    if (entry.node->kind == Kind::stored && !entry.named) bytes += entry.node->bytes();
+    if (entry.node->kind != Kind::stored) continue;
+    held += entry.node->bytes();
+    if (!entry.named) pinned += entry.node->bytes();
   }
-  return bytes;
+  // Shared subexpressions inflate the estimates, which would call for a walk at every new node.
+  for (const Snapshot::Entry& entry : graph.entries()) {
+    entry.node->bytes_held = std::min(entry.node->bytes_held, held);
+  }
+  return pinned;
 }
 
 bool must_cut(Node& node) {
   if (node.input_count() == 0) return false;
   if (node.kind == Kind::view) return node.depth > kDepthAnywhere;
   if (!fusion_enabled()) return true;
-  if (!is_too_deep(node) && !pins_too_much(node, node.bytes_held)) return false;
-  // The estimates only run high, so a walk is needed only now.
+  std::int64_t held = std::min(node.bytes_held, counters().bytes_in_use);
+  if (!is_too_deep(node) && !pins_too_much(node, held)) return false;
+  // Part of the work may have been done since the estimates were made.
   Node* root = &node;
   Snapshot graph({&root, 1});
   return is_too_deep(node) || pins_too_much(node, pinned_bytes(graph));
+}
+
+// A scatter that changes little of an array that the caller still holds, as in `x = scatter(x)`.
+// Running it now would copy the array; once the caller lets go, it can run in place.
+bool is_small_update(const Node& node) {
+  return node.kind == Kind::scatter && node.input(0).handle_count() > 0 &&
+         node.input(1).bytes() <= node.bytes() / 2;
+}
+
+void evaluate_inputs(const Node& node) {
+  std::vector<graph::NodeRef> inputs;
+  for (std::size_t i = 0; i < node.input_count(); ++i) {
+    if (node.input(i).input_count() > 0) inputs.emplace_back(&node.input(i));
+  }
+  evaluate(inputs);
 }
 
 }  // namespace
 
 graph::NodeRef admit(graph::NodeRef node) {
   EngineLock lock;
+  release_pinned_arrays();
   Node* root = node.get();
+  if (fusion_enabled() && is_small_update(*root)) {
+    if (root->input(0).use_count() > 1) store_small_readers(root->input(0), root);
+    if (must_cut(*root)) evaluate_inputs(*root);
+  }
   if (must_cut(*root)) store({&root, 1});
   return node;
 }

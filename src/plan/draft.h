@@ -36,7 +36,9 @@ class Draft : public BoundStep {
 
   const int root;
   const bool scatters;
-  AxisSet domain = 0;  // The axes of the root's shape.
+  AxisSet domain = 0;     // The axes of the root's shape.
+  bool row_form = false;  // Whether a pass over the line waits for another, so it cannot be split.
+  std::vector<int> looping_nodes;  // Those fused in that take a loop, readers first.
 
   AxisSet line() const { return set_of(step.line); }
   AxisSet rows() const { return domain & ~line() & ~step.tiny; }

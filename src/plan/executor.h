@@ -33,7 +33,7 @@ class PreparedStep {
 };
 
 struct PlanLimits {
-  /// The most entries in `Step::buffers`. The fault table and scratch space come on top.
+  /// The most buffers that a step may use, its fault table and scratch space included.
   int max_buffers = 0;
   /// How many long rows it takes to keep the device busy without splitting any.
   std::int64_t rows_to_fill = 0;

@@ -88,10 +88,11 @@ struct AxisUses {
   std::vector<Address*> addresses;
 };
 
-// A line that was set aside for reductions that were stored after all goes back to the rows.
-void drop_idle_line(Step& step) {
+// Gives up a line whose reductions were stored after all, or turned out to be unused.
+void drop_idle_line(Step& step, AxisSet domain) {
   AxisSet line = set_of(step.line);
   if (step.has_wide_reductions()) return;
+  if ((line & domain) == 0) return step.line.clear();
   for (const Reduction& reduction : step.reductions) {
     if ((set_of(reduction.over) & line) != 0) return;
   }
@@ -192,7 +193,7 @@ BoundStep finish(const Draft& draft) {
   step.stores.clear();
   Numbering(draft.step, step).copy_stores();
 
-  drop_idle_line(step);
+  drop_idle_line(step, draft.domain);
   step.rows = list_of(draft.domain & ~set_of(step.line) & ~step.tiny);
   sort_line(step);
   AxisUses uses(step);

@@ -14,7 +14,6 @@ constexpr std::size_t kManyOperations = 192;
 constexpr std::size_t kMaxOperations = 448;
 
 bool is_wide(const Node& node) { return node.kind == Kind::reduce && !node.serial; }
-bool has_loop(const Node& node) { return node.kind == Kind::reduce || node.function; }
 
 }  // namespace
 
@@ -84,8 +83,8 @@ bool Fuser::should_fuse(int n, const std::vector<Request>& requests) {
   const Node& node = graph_.node(n);
   if (node.kind == Kind::view || graph_[n].inputs.empty()) return true;
   if (is_wide(node) && requests.size() > 1) return false;
-  if (has_loop(node)) {
-    // A step admits one loop at a time.
+  if (node.kind == Kind::reduce) {
+    // A step admits one reduction at a time.
     auto same_step = [](const Request& a, const Request& b) { return a.build == b.build; };
     if (std::adjacent_find(requests.begin(), requests.end(), same_step) != requests.end()) {
       return false;
@@ -112,7 +111,7 @@ bool Fuser::fits(int n, const Request& request) const {
   const Node& node = graph_.node(n);
   const Build& build = *request.build;
   if (build.operations >= (node.expands() ? kMaxOperations : kManyOperations)) return false;
-  return !has_loop(node) || build.loops.admits(node, request.site);
+  return node.kind != Kind::reduce || build.loops.admits(node, request.site);
 }
 
 bool Fuser::can_store_beside(int n, const Request& request) const {

@@ -43,6 +43,7 @@ int Fuser::expand(Build& build, int n, const Site& site) {
   const Node& node = graph_.node(n);
   const auto& inputs = graph_[n].inputs;
   Draft& draft = build.draft;
+  if (has_loop(node) && n != draft.root) draft.looping_nodes.push_back(n);
   switch (node.kind) {
     case Kind::constant:
       return draft.add({.kind = Value::Kind::scalar,
@@ -56,7 +57,6 @@ int Fuser::expand(Build& build, int n, const Site& site) {
       SmallVector<int, 3> operands;
       for (int input : inputs) operands.push_back(request(build, input, site));
       if (!node.function) return draft.compute(node.op, node.dtype, operands);
-      build.loops.open(node, site);
       return draft.add({.kind = Value::Kind::call,
                         .dtype = node.dtype,
                         .operands = operands,

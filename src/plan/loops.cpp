@@ -16,10 +16,6 @@ constexpr std::int64_t kMaxUnsplitLine = 1 << 20;
 // Rows that lie side by side in memory go to one workgroup, so more of them are needed.
 constexpr std::int64_t kAdjacentRows = 16;
 
-// These keep a thread's loops well inside what any device allows.
-constexpr double kMaxIterations = 16 << 10;
-constexpr std::int64_t kThreadsPerRow = 256;
-
 SmallVector<std::int64_t> reduced_extents(const Node& reduction) {
   SmallVector<std::int64_t> extents;
   const Shape& shape = reduction.input(0).shape;
@@ -51,6 +47,11 @@ AxisSet union_of(const SmallVector<AxisSet>& loops) {
 
 }  // namespace
 
+bool has_loop(const Node& node) {
+  return node.kind == Kind::reduce ||
+         (node.kind == Kind::map && (node.function || ir::may_loop(node.op, node.dtype)));
+}
+
 void Loops::hoist(Site& site) const {
   AxisSet axes = draft_.step.axes_of(site.index);
   while (!site.loops.empty() && (site.loops.back() & axes) == 0) site.loops.pop_back();
@@ -72,7 +73,7 @@ void Loops::share(const Site& site, const Node* reduction) {
       extents_of(step, list_of(lacked)) == reduced_extents(*reduction) &&
       suits_row_form(*reduction, draft_.rows() & ~lacked)) {
     step.line = list_of(lacked);
-    row_form_ = true;
+    draft_.row_form = true;
   } else if (step.count(step.tiny | lacked) <= kMaxTiny) {
     step.tiny |= lacked;
   }
@@ -80,11 +81,6 @@ void Loops::share(const Site& site, const Node* reduction) {
 
 bool Loops::admits(const Node& node, const Site& site) const {
   const Step& step = draft_.step;
-  if (!within_iterations(iterations_ + iterations(node, site),
-                         row_form_ ? step.count(draft_.line()) : 1)) {
-    return false;
-  }
-  if (node.kind != Kind::reduce) return true;
   if (step.extents.size() + reduced_extents(node).size() > kMaxAxes) return false;
   if (node.serial) return true;
 
@@ -92,14 +88,12 @@ bool Loops::admits(const Node& node, const Site& site) const {
   bool once_a_row = site.loops.empty() && site.index.terms.empty() &&
                     (axes & ~step.tiny) == draft_.rows() && step.count(axes) <= node.size;
   return !draft_.scatters && once_a_row && (step.line.empty() || line_matches(node)) &&
-         (!site.feeds_wide || row_form_ || suits_row_form(node, draft_.rows()));
+         (!site.feeds_wide || draft_.row_form || suits_row_form(node, draft_.rows()));
 }
 
 AxisList Loops::open(const Node& node, const Site& site) {
-  iterations_ += iterations(node, site);
-  if (node.kind != Kind::reduce) return {};
   if (node.serial) return serial_axes(node, draft_.step.axes_of(site.index));
-  row_form_ = row_form_ || site.feeds_wide;
+  draft_.row_form = draft_.row_form || site.feeds_wide;
   if (draft_.step.line.empty()) {
     for (std::int64_t extent : reduced_extents(node)) {
       draft_.step.line.push_back(draft_.add_axis(extent));
@@ -122,23 +116,7 @@ bool Loops::suits_row_form(const Node& reduction, AxisSet rows) const {
   std::int64_t length = reduction.reduced_count();
   std::int64_t enough = limits_.rows_to_fill * (reduces_last_axis(reduction) ? 1 : kAdjacentRows);
   bool fills = length <= kMaxUnsplitLine && draft_.step.count(rows) >= enough;
-  return (length <= kShortLine || fills) && within_iterations(iterations_ + 2, length);
-}
-
-bool Loops::within_iterations(double for_each_element, std::int64_t unsplit_line) const {
-  return for_each_element * static_cast<double>(ceil_div(unsplit_line, kThreadsPerRow)) <=
-         kMaxIterations;
-}
-
-double Loops::iterations(const Node& node, const Site& site) const {
-  if (node.kind == Kind::reduce && !node.serial) return 1;
-  double total = node.kind == Kind::reduce ? static_cast<double>(node.reduced_count())
-                                           : static_cast<double>(kCallIterations);
-  for (AxisSet loop : site.loops) {
-    auto count = static_cast<double>(draft_.step.count(loop));
-    if (loop != draft_.line() || count <= kThreadsPerRow) total *= count;
-  }
-  return total;
+  return length <= kShortLine || fills;
 }
 
 // Reusing an axis gives equal operands equal addresses, so that they are computed once.

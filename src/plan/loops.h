@@ -13,6 +13,9 @@ struct Site {
   bool feeds_wide = false;     // Whether it goes into a wide reduction.
 };
 
+/// Whether computing an element of `node` takes a loop.
+bool has_loop(const graph::Node& node);
+
 /// The loops of a draft: its line, its tiny axes and its serial reductions.
 class Loops {
  public:
@@ -27,9 +30,9 @@ class Loops {
   /// as the line of a row form if it comes from `reduction`, or else as tiny axes.
   void share(const Site& site, const graph::Node* reduction);
 
-  /// Whether the step can run the loop of `node`, a reduction or a call, at `site`.
+  /// Whether the step can run the reduction `node` at `site`.
   bool admits(const graph::Node& node, const Site& site) const;
-  /// Adds that loop. For a reduction, returns an axis for each reduced one whose extent is not 1.
+  /// Adds its loop, and returns an axis for each reduced one whose extent is not 1.
   AxisList open(const graph::Node& node, const Site& site);
 
   /// Whether writing the value at `site` would fill an array of `size` elements exactly once.
@@ -38,14 +41,10 @@ class Loops {
  private:
   bool line_matches(const graph::Node& reduction) const;
   bool suits_row_form(const graph::Node& reduction, AxisSet rows) const;
-  bool within_iterations(double for_each_element, std::int64_t unsplit_line) const;
-  double iterations(const graph::Node& node, const Site& site) const;
   AxisList serial_axes(const graph::Node& reduction, AxisSet taken);
 
   Draft& draft_;
   const PlanLimits& limits_;
-  bool row_form_ = false;  // Whether a pass over the line waits for another, so it cannot be split.
-  double iterations_ = 0;  // Of all loops, for one element of the line.
 };
 
 }  // namespace plait::plan

@@ -1,4 +1,4 @@
-// Runs the fuser, and adds cuts until no step binds too many buffers.
+// Runs the fuser, and adds cuts until no step has too many buffers or loops.
 #include "plan/partition.h"
 
 #include <algorithm>
@@ -7,11 +7,18 @@
 #include "core/fail.h"
 #include "plan/finish.h"
 #include "plan/fuser.h"
+#include "plan/loop_work.h"
 
 namespace plait::plan {
 namespace {
 
 using graph::Kind;
+
+// The output, the fault table and scratch space.
+constexpr int kMaxOtherBuffers = 3;
+constexpr std::int64_t kThreadsPerRow = 256;
+// Values that several loops compute again make a kernel long, and slow to compile.
+constexpr std::int64_t kMaxRepeatedValues = 256;
 
 Constraints first_constraints(const Snapshot& graph) {
   std::vector<bool> none(graph.entries().size());
@@ -87,27 +94,59 @@ class BufferCuts {
   std::vector<std::vector<int>> reads_;
 };
 
+bool binds_too_many(const BoundStep& bound, const PlanLimits& limits) {
+  const Step& step = bound.step;
+  bool checks = std::any_of(bound.scalars.begin(), bound.scalars.end(), [](const auto& scalar) {
+    return scalar.kind == ScalarSource::Kind::fault;
+  });
+  bool scratch = step.has_wide_reductions() || !step.stores[0].address.terms.empty();
+  return static_cast<int>(step.buffers.size()) + (checks ? 1 : 0) + (scratch ? 1 : 0) >
+         limits.max_buffers;
+}
+
+bool loops_too_much(const Step& step, bool row_form) {
+  LoopWork work(step);
+  std::int64_t trips = row_form ? ceil_div(step.count(set_of(step.line)), kThreadsPerRow) : 1;
+  return (work.iterations + work.line_loops) * trips > kMaxPlannedIterations ||
+         work.values > static_cast<std::int64_t>(step.values.size()) + kMaxRepeatedValues;
+}
+
+// The node to store so that a step's loops are divided about evenly.
+int middle_loop(const Snapshot& graph, const Draft& draft) {
+  std::vector<int> nodes = draft.looping_nodes;
+  std::erase_if(nodes, [&](int n) { return graph.node(n).expands(); });
+  if (nodes.empty()) nodes = draft.looping_nodes;
+  return nodes[nodes.size() / 2];
+}
+
 }  // namespace
 
 std::vector<BoundStep> partition(const Snapshot& graph, const PlanLimits& limits) {
-  auto max_buffers = static_cast<std::size_t>(limits.max_buffers);
   Constraints constraints = first_constraints(graph);
+  int other_buffers = 0;  // That a step is taken to need beside its inputs.
   // Each round adds a constraint, and nearly always the first or second round fits.
   while (true) {
+    Constraints next = constraints;
     Fuser fuser(graph, constraints, limits);
     std::vector<const Draft*> drafts = fuser.drafts();
-    auto fits = [&](const Draft* draft) { return draft->buffer_nodes.size() <= max_buffers; };
-    if (std::all_of(drafts.begin(), drafts.end(), fits)) {
-      std::vector<BoundStep> steps;
-      steps.reserve(drafts.size());
-      for (const Draft* draft : drafts) steps.push_back(finish(*draft));
-      return steps;
-    }
+    std::vector<BoundStep> steps;
+    bool cut_loops = false;
+    bool cut_buffers = false;
     for (const Draft* draft : drafts) {
-      constraints.own_step[draft->root] = true;
-      if (!fits(draft)) constraints.single_output[draft->root] = true;
+      const BoundStep& bound = steps.emplace_back(finish(*draft));
+      if (!draft->looping_nodes.empty() && loops_too_much(bound.step, draft->row_form)) {
+        next.own_step[middle_loop(graph, *draft)] = cut_loops = true;
+      } else if (binds_too_many(bound, limits)) {
+        next.single_output[draft->root] = cut_buffers = true;
+      }
     }
-    BufferCuts(graph, constraints.own_step).limit_to(max_buffers - 1);
+    if (!cut_loops && !cut_buffers) return steps;
+    if (cut_buffers) {
+      for (const Draft* draft : drafts) next.own_step[draft->root] = true;
+      other_buffers = std::min(other_buffers + 1, kMaxOtherBuffers);
+      BufferCuts(graph, next.own_step).limit_to(limits.max_buffers - other_buffers);
+    }
+    constraints = next;
   }
 }
 

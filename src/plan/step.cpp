@@ -35,11 +35,6 @@ AxisSet Step::axes_of(const Address& address) const {
   return axes;
 }
 
-bool Step::has_checks() const {
-  return std::any_of(values.begin(), values.end(),
-                     [](const Value& value) { return value.kind == Value::Kind::check; });
-}
-
 bool Step::has_wide_reductions() const {
   return std::any_of(reductions.begin(), reductions.end(),
                      [](const Reduction& reduction) { return !reduction.serial; });

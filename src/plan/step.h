@@ -19,8 +19,6 @@ using AxisList = SmallVector<int>;
 
 inline constexpr int kMaxAxes = 64;
 inline constexpr int kNone = -1;
-/// The loop iterations that are allowed for in one call of a scalar function.
-inline constexpr std::int64_t kCallIterations = 64;
 
 constexpr AxisSet axis_bit(int axis) { return AxisSet{1} << axis; }
 constexpr bool contains(AxisSet set, int axis) { return (set >> axis & 1) != 0; }
@@ -143,7 +141,6 @@ struct Step {
   std::int64_t count(AxisSet axes) const;
   /// The axes that an address depends on, through its terms too.
   AxisSet axes_of(const Address& address) const;
-  bool has_checks() const;
   bool has_wide_reductions() const;
   /// Whether every wide reduction can take its elements in any order.
   bool line_commutes() const;

@@ -1,1 +1,1 @@
-target_sources(plait_tests PRIVATE fusion_test.cpp partition_test.cpp strategies_test.cpp)
+target_sources(plait_tests PRIVATE fusion_test.cpp limits_test.cpp partition_test.cpp strategies_test.cpp)

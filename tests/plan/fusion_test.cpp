@@ -148,6 +148,21 @@ TEST_P(Fusion, LoopStateIsStoredWhenOnlyItsSummaryIsRead) {
   EXPECT_LE(stats().compiles - before, 4);
 }
 
+TEST_P(Fusion, SmallScattersInALoopNeverCopyTheirTarget) {
+  for (bool reads : {false, true}) {
+    Array x = stored(ones({1 << 16}));
+    Array seen = zeros({});
+    std::int64_t before = stats().bytes_copied;
+    for (int i = 0; i < 200; ++i) {
+      x = scatter_nd(x, array({i}), 3.F);
+      if (reads) seen = seen + x(i) + x(i + 1);
+    }
+    EXPECT_THAT(seen, HasValues({reads ? 800.L : 0.L}));
+    EXPECT_THAT(sum(x), HasValues({(1 << 16) + 400}));
+    EXPECT_EQ(stats().bytes_copied, before) << reads;
+  }
+}
+
 TEST_P(Fusion, ExplainShowsThePlanAndRunsNothing) {
   Array y = softmax(random_array({10, 200}), 1);
   Stats before = stats();

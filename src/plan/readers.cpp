@@ -1,0 +1,65 @@
+// Walks from an array to the pending work that reads it.
+#include "plan/readers.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <vector>
+
+#include "core/counters.h"
+#include "plait/errors.h"
+#include "plan/evaluate.h"
+
+namespace plait::plan {
+
+using graph::Node;
+
+// Memory may grow by this share between two searches, which keeps their total cost linear.
+constexpr std::int64_t kGrowthShare = 4;
+
+void store_small_readers(const Node& array, const Node* writer) {
+  std::int64_t allowance = array.bytes() / 2;
+  std::int64_t total = 0;
+  std::vector<Node*> small;
+  std::vector<const Node*> large = {&array};
+  std::unordered_set<const Node*> seen = {writer};
+  while (!large.empty()) {
+    const Node* node = large.back();
+    large.pop_back();
+    for (const graph::Edge* use = node->first_use(); use != nullptr; use = use->next) {
+      Node* reader = use->reader;
+      if (!seen.insert(reader).second) continue;
+      if (reader->bytes() <= allowance) {
+        total += reader->bytes();
+        small.push_back(reader);
+      } else if (reader->handle_count() > 0) {
+        return;
+      } else {
+        large.push_back(reader);
+      }
+    }
+  }
+  if (small.empty() || total > array.bytes()) return;
+  try {
+    store(small);
+  } catch (const MemoryError&) {
+    return;  // Nobody has asked for these yet. Whoever does will get the error.
+  }
+}
+
+void release_pinned_arrays() {
+  static std::int64_t low_mark = 0;
+  std::int64_t in_use = counters().bytes_in_use;
+  low_mark = std::min(low_mark, in_use);
+  if (in_use - low_mark < std::max(kPinnedAllowance, low_mark / kGrowthShare)) return;
+  std::vector<graph::NodeRef> unnamed;
+  for (Node* node : Node::large_stored()) {
+    if (node->handle_count() == 0) unnamed.emplace_back(node);
+  }
+  for (graph::NodeRef& node : unnamed) {
+    store_small_readers(*node);
+    node = {};
+  }
+  low_mark = counters().bytes_in_use;
+}
+
+}  // namespace plait::plan
