@@ -35,15 +35,6 @@ constexpr int kWordBytes = 4;
 
 int size_of(DType dtype) { return static_cast<int>(itemsize(dtype)); }
 
-int code_of(const plan::Step& step, const Value& value) {
-  switch (value.kind) {
-    case Value::Kind::compute: return std::max(ir::info(value.op).cost, 1);
-    case Value::Kind::call: return ir::cost(*value.function);
-    case Value::Kind::reduce: return ir::cost(step.reductions[value.slot].reducer->combine);
-    default: return 2;
-  }
-}
-
 // The axes of the tile that computing a value runs over.
 AxisSet working_axes(const plan::Step& step, const Value& value) {
   if (value.kind != Value::Kind::reduce) return value.axes;
@@ -188,7 +179,9 @@ void Survey::widen(int axis, bool may_be_ragged) {
   if (along.empty()) return;
 
   std::int64_t extent = step_.extents[axis];
-  for (width = std::max(width, least); width > 1; width /= 2) {
+  width = std::max(width, least);
+  // Each narrower vector is one more kernel, which only large work pays for.
+  for (int narrowest = is_large_ ? 2 : std::max(width, 2); width >= narrowest; width /= 2) {
     tiling_.width[axis] = width;
     if (extent < width || (extent % width != 0 && !may_be_ragged) || !is_affordable(0, 1)) continue;
     double balance = 0;  // At most a third of the bytes may miss out on vectors.
@@ -240,7 +233,7 @@ bool Survey::is_affordable(AxisSet axes, int chunks) const {
   for (const Value& value : step_.values) {
     int tile = elements(working_axes(step_, value));
     if (tile > kMaxTile) return false;
-    code += std::int64_t{tile} * code_of(step_, value);
+    code += std::int64_t{tile} * step_.code_of(value);
   }
   for (const plan::Store& store : step_.stores) {
     if (elements(plan::set_of(step_.rows) | store.over) > kMaxTile) return false;

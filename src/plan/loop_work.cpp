@@ -22,13 +22,16 @@ struct Counter {
       if ((step.values[v].axes & axes) == 0) {
         outside[v] = true;
       } else {
-        compute(step.values[v], repeats, needed);
+        compute(v, repeats, needed);
       }
     }
   }
 
-  void compute(const Value& value, std::int64_t repeats, std::vector<bool>& needed) {
-    if (++work.values > kFarTooMany || work.iterations > kFarTooMany) return;
+  void compute(std::size_t v, std::int64_t repeats, std::vector<bool>& needed) {
+    const Value& value = step.values[v];
+    if (computed[v]) work.repeated_code += step.code_of(value) * step.count(value.axes & step.tiny);
+    computed[v] = true;
+    if (work.repeated_code > kFarTooMany || work.iterations > kFarTooMany) return;
     bool reduces = value.kind == Value::Kind::reduce;
     AxisSet axes = reduces ? set_of(step.reductions[value.slot].over) & ~unrolled : 0;
     if (axes == 0) {
@@ -50,6 +53,7 @@ struct Counter {
   AxisSet unrolled;
   const std::function<int(AxisSet)>& tile;
   LoopWork& work;
+  std::vector<bool> computed = std::vector<bool>(step.values.size());
 };
 
 }  // namespace
@@ -66,7 +70,7 @@ LoopWork::LoopWork(const Step& step, AxisSet unrolled, const std::function<int(A
     }
   }
   for (std::size_t v = needed.size(); v-- > 0;) {
-    if (needed[v]) counter.compute(step.values[v], 1, needed);
+    if (needed[v]) counter.compute(v, 1, needed);
   }
 }
 

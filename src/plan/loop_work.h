@@ -20,7 +20,8 @@ struct LoopWork {
 
   std::int64_t iterations = 0;  // Of serial reductions, scalar functions and looping operations.
   std::int64_t line_loops = 0;  // Wide reductions, and stores over the line.
-  std::int64_t values = 0;      // Each counted once for every loop that computes it.
+  /// The cost of the copies, beyond the first, of values that several loops compute.
+  std::int64_t repeated_code = 0;
 };
 
 }  // namespace plait::plan

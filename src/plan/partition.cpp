@@ -18,7 +18,7 @@ using graph::Kind;
 constexpr int kMaxOtherBuffers = 3;
 constexpr std::int64_t kThreadsPerRow = 256;
 // Values that several loops compute again make a kernel long, and slow to compile.
-constexpr std::int64_t kMaxRepeatedValues = 256;
+constexpr std::int64_t kMaxRepeatedCode = 384;
 
 Constraints first_constraints(const Snapshot& graph) {
   std::vector<bool> none(graph.entries().size());
@@ -108,7 +108,7 @@ bool loops_too_much(const Step& step, bool row_form) {
   LoopWork work(step);
   std::int64_t trips = row_form ? ceil_div(step.count(set_of(step.line)), kThreadsPerRow) : 1;
   return (work.iterations + work.line_loops) * trips > kMaxPlannedIterations ||
-         work.values > static_cast<std::int64_t>(step.values.size()) + kMaxRepeatedValues;
+         work.repeated_code > kMaxRepeatedCode;
 }
 
 // The node to store so that a step's loops are divided about evenly.

@@ -35,6 +35,15 @@ AxisSet Step::axes_of(const Address& address) const {
   return axes;
 }
 
+int Step::code_of(const Value& value) const {
+  switch (value.kind) {
+    case Value::Kind::compute: return std::max(ir::info(value.op).cost, 1);
+    case Value::Kind::call: return ir::cost(*value.function);
+    case Value::Kind::reduce: return ir::cost(reductions[value.slot].reducer->combine);
+    default: return 2;
+  }
+}
+
 bool Step::has_wide_reductions() const {
   return std::any_of(reductions.begin(), reductions.end(),
                      [](const Reduction& reduction) { return !reduction.serial; });

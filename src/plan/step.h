@@ -141,6 +141,8 @@ struct Step {
   std::int64_t count(AxisSet axes) const;
   /// The axes that an address depends on, through its terms too.
   AxisSet axes_of(const Address& address) const;
+  /// About how many instructions computing a value once takes.
+  int code_of(const Value& value) const;
   bool has_wide_reductions() const;
   /// Whether every wide reduction can take its elements in any order.
   bool line_commutes() const;
