@@ -91,7 +91,9 @@ LineSchedule::LineSchedule(const Step& step, const Survey& survey, const Capabil
       may_split_(may_split && passes.size() == 1 && passes[0].stores.empty()),
       wanted_groups_(capabilities.multiprocessors * kGroupsPerMultiprocessor) {
   std::int64_t serial = survey.serial_iterations();
-  if (serial == 0) chunks = survey.chunks_for(line.axes(), kBytesInFlight);
+  if (serial == 0 && step.has_wide_reductions()) {
+    chunks = survey.chunks_for(line.axes(), kBytesInFlight);
+  }
   resident = serial == 0 && step.line_commutes() && hold_in_registers(step, survey);
   if (resident) return;
   choose_lanes(step, survey);

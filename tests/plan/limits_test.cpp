@@ -45,7 +45,8 @@ TEST_P(Limits, AlternatingReductionsMakeShortKernels) {
     x = x / sum(x, 1, {.keepdims = true});
     x = x / sum(x, 0, {.keepdims = true});
   }
-  EXPECT_LT(explain(x).size(), 300000);
+  // The 40 divisions themselves take 200 kB of WGSL; one nest of them all takes six times that.
+  EXPECT_LT(explain(x).size(), 3 * 200000);
   EXPECT_THAT(x, HasValues({0.25, 0.75, 0.75, 0.25}));
 }
 
