@@ -6,9 +6,12 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <new>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "plait/detail/small_vector.h"
@@ -17,7 +20,7 @@
 #include "plait/element.h"
 #include "plait/errors.h"
 #include "plait/index.h"
-#include "plait/operand.h"
+#include "plait/scalar.h"
 #include "plait/shape.h"
 
 namespace plait {
@@ -26,10 +29,15 @@ namespace graph {
 class Node;
 }  // namespace graph
 
+class Array;
+class Operand;
+
 /// The part of an array that `Array::at` names, to be written in the same expression.
 ///
-/// `values` broadcast to the part's shape. `=` converts them as `astype` does; the other operators
-/// follow those of `Array`. Overlapping reads, and work that was pending, see the old elements.
+/// `values` broadcast to the part's shape. `=` ignores their extra leading axes of extent 1, and
+/// converts them as `astype` does, but a scalar that an integer dtype cannot hold is a ValueError.
+/// The other operators follow those of `Array`. Overlapping reads, and work that was pending, see
+/// the old elements.
 class [[nodiscard]] Selection {
  public:
   Selection(const Selection&) = delete;
@@ -85,7 +93,7 @@ class Array {
   const Shape& shape() const&;
   Shape shape() const&& { return shape(); }
   /// The extent of one axis. A negative axis counts from the last.
-  std::int64_t shape(int axis) const;
+  std::int64_t shape(detail::Int axis) const;
   /// The number of axes.
   int ndim() const;
   /// The number of elements.
@@ -141,21 +149,49 @@ class Array {
   template <Element T>
   std::vector<T> to_vector() const {
     using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-    std::vector<Stored> values(has_value() ? static_cast<std::size_t>(size()) : 0);
-    read(dtype_of<T>, values.data());
-    if constexpr (std::same_as<T, bool>) {
-      return std::vector<T>(values.begin(), values.end());
-    } else {
-      return values;
+    try {
+      std::vector<Stored> values(prepare_read());
+      read(dtype_of<T>, values.data());
+      if constexpr (std::same_as<T, bool>) {
+        return std::vector<T>(values.begin(), values.end());
+      } else {
+        return values;
+      }
+    } catch (const std::bad_alloc&) {
+      fail_for_host_memory("to_vector");
     }
   }
 
  private:
   friend struct detail::Access;
+  std::size_t prepare_read() const;  // Evaluates, and gives the size.
+  [[noreturn]] void fail_for_host_memory(const char* function) const;
   void read(DType as, void* destination) const;
   void read_item(DType as, void* destination) const;
 
   graph::Node* node_ = nullptr;
+};
+
+/// An array or a scalar, as an argument.
+class Operand {
+ public:
+  /// Refers to an array variable, which must outlive the operand and its copies.
+  Operand(const Array& array) : borrowed_(&array) {}
+  /// Owns a temporary array.
+  Operand(Array&& array) : owned_(std::move(array)) {}
+  Operand(const Array&& array) : owned_(array) {}
+  /// From a scalar.
+  Operand(Scalar scalar) : scalar_(scalar) {}
+  template <Element T>
+  Operand(T value) : scalar_(value) {}
+
+ private:
+  friend struct detail::Access;
+
+  // A handle on a variable would make a write to that variable copy it.
+  const Array* borrowed_ = nullptr;
+  std::optional<Array> owned_;
+  Scalar scalar_ = false;
 };
 
 /// The elements as NumPy prints them. Of an array with over 1000, it reads and shows only the

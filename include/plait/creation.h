@@ -148,13 +148,14 @@ struct LinspaceOptions {
   bool endpoint = true;
 };
 
-/// `num` evenly spaced values from `start` to `stop`.
-Array linspace(double start, double stop, std::int64_t num, const LinspaceOptions& options = {});
+/// `num` evenly spaced values from `start` to `stop`. Here and in `arange`, a finite end beyond
+/// the range of float32 is a ValueError unless the dtype is float64.
+Array linspace(double start, double stop, detail::Int num, const LinspaceOptions& options = {});
 
 /// The options of `eye`.
 struct EyeOptions {
   /// The diagonal: 0 is the main one, and positive ones are above it.
-  std::int64_t k = 0;
+  detail::Int k = 0;
   /// float32 if left out.
   std::optional<DType> dtype = {};
   /// The default device if left out.
@@ -167,10 +168,10 @@ Array eye(std::int64_t n_rows, std::int64_t n_cols, const EyeOptions& options);
 
 /// A matrix with ones on a diagonal and zeros elsewhere. It is square if `n_cols` is left out.
 template <detail::Integer Columns>  // A template, so that `{.k = 1}` cannot become `n_cols`.
-Array eye(std::int64_t n_rows, Columns n_cols, const EyeOptions& options = {}) {
-  return detail::eye(n_rows, detail::saturate(n_cols), options);
+Array eye(detail::Int n_rows, Columns n_cols, const EyeOptions& options = {}) {
+  return detail::eye(n_rows, detail::Int(n_cols), options);
 }
-inline Array eye(std::int64_t n_rows, const EyeOptions& options = {}) {
+inline Array eye(detail::Int n_rows, const EyeOptions& options = {}) {
   return detail::eye(n_rows, n_rows, options);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <iosfwd>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ class Backend;
 
 namespace detail {
 struct Access;
+
+template <class T>
+concept Text = std::convertible_to<const T&, std::string_view> && !std::same_as<T, std::nullptr_t>;
 }  // namespace detail
 
 /// A handle on an open device. Copies are free, and stay valid until the process ends.
@@ -22,9 +26,8 @@ class Device {
  public:
   /// Opens "cpu", "cuda", "cuda:1", "webgpu", "webgpu:1" and so on; "cuda:0" is "cuda". Throws
   /// ValueError for any other form of name, and DeviceError, with the reason, if it is missing.
-  template <class Name>
-  requires std::convertible_to<const Name&, std::string_view> Device(const Name& name)
-      : backend_(open(name)) {}
+  template <detail::Text Name>
+  Device(const Name& name) : backend_(open(name)) {}
 
   /// The name that opens it.
   const std::string& name() const;

@@ -51,7 +51,8 @@ Array reciprocal(const Array& x);
 Array minimum(const Operand& a, const Operand& b);
 /// The greater. NaN propagates.
 Array maximum(const Operand& a, const Operand& b);
-/// `x` limited to [min, max], where `{}` is no limit. NaN propagates.
+/// `x` limited to [min, max], where `{}` is no limit. NaN propagates. The result has the dtype of
+/// `x`: integer bounds beyond it saturate, and real bounds on integers are a TypeError.
 Array clip(const Array& x, const std::optional<Operand>& min = {},
            const std::optional<Operand>& max = {});
 /// `a` where `condition` is non-zero, and `b` elsewhere. Both may be scalars.

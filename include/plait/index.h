@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <type_traits>
 
 #include "plait/detail/small_vector.h"
 #include "plait/shape.h"
@@ -12,15 +11,6 @@ namespace plait {
 
 namespace detail {
 struct Access;
-
-// A huge unsigned value must not wrap to a negative one, which would count from the end.
-template <Integer T>
-constexpr std::int64_t saturate(T value) {
-  if constexpr (std::is_unsigned_v<T> && sizeof(T) >= sizeof(std::int64_t)) {
-    if (value > INT64_MAX) return INT64_MAX;
-  }
-  return static_cast<std::int64_t>(value);
-}
 }  // namespace detail
 
 /// Python's `start:stop:step`, with `{}` for a bound left out: `Slice(1, {})` is `1:`, and
@@ -28,10 +18,11 @@ constexpr std::int64_t saturate(T value) {
 struct Slice {
   /// The whole axis.
   constexpr Slice() = default;
-  /// From `from` up to, but not including, `to`. A step of 0 is a ValueError when it is used.
-  constexpr Slice(std::optional<std::int64_t> from, std::optional<std::int64_t> to,
-                  std::int64_t by = 1)
-      : start(from), stop(to), step(by) {}
+  /// From `from` up to, but not including, `to`, in steps of `by` or else 1. A step of 0 is a
+  /// ValueError when it is used.
+  constexpr Slice(std::optional<detail::Int> from, std::optional<detail::Int> to,
+                  std::optional<detail::Int> by = {})
+      : start(from), stop(to), step(by.value_or(1)) {}
 
   std::optional<std::int64_t> start;
   std::optional<std::int64_t> stop;
@@ -59,7 +50,7 @@ class Index {
   constexpr Index() = default;
   /// One position, which removes the axis. A negative one counts from the end.
   template <detail::Integer T>
-  constexpr Index(T position) : kind_(Kind::position), position_(detail::saturate(position)) {}
+  constexpr Index(T position) : kind_(Kind::position), position_(detail::Int(position)) {}
   /// A range of positions.
   constexpr Index(const Slice& slice) : slice_(slice) {}
   /// A new axis.
@@ -91,11 +82,11 @@ class Axes {
   Axes(AllAxes /*tag*/) : all_(true) {}
   /// From integers of any mix of types: `1` or `{0, -1}`.
   template <detail::Integer First, detail::Integer... Rest>
-  Axes(First first, Rest... rest) : axes_{detail::saturate(first), detail::saturate(rest)...} {}
+  Axes(First first, Rest... rest) : axes_{detail::Int(first), detail::Int(rest)...} {}
   /// From a container of integers. An empty one names no axis.
   template <detail::IntegerRange Range>
   Axes(const Range& axes) {
-    for (auto axis : axes) axes_.push_back(detail::saturate(axis));
+    for (auto axis : axes) axes_.push_back(detail::Int(axis));
   }
 
  private:

@@ -36,13 +36,13 @@ struct TakeOptions {
 
 /// The slices of `x` at `indices` along `axis`, which the axes of `indices` replace in the result.
 /// `axis` may be left out if `x` has only one.
-Array take(const Array& x, const Array& indices, std::optional<int> axis = {},
+Array take(const Array& x, const Array& indices, std::optional<detail::Int> axis = {},
            const TakeOptions& options = {});
 
 /// The options of `gather_nd`.
 struct GatherOptions {
   /// How many leading axes `x` and `indices` share. Each batch indexes its own part of `x`.
-  int batch_dims = 0;
+  detail::Int batch_dims = 0;
   /// What becomes of an index out of range.
   IndexMode mode = IndexMode::raise;
 };
@@ -70,12 +70,12 @@ struct BincountOptions {
   /// if they are integers.
   std::optional<Array> weights = {};
   /// The number of bins. If left out it is `max(x) + 1`, which the call has to wait for.
-  std::optional<std::int64_t> length = {};
+  std::optional<detail::Int> length = {};
   /// What becomes of a value that has no bin. Negative values do not count from the end.
   IndexMode mode = IndexMode::raise;
 };
 
-/// How often each of 0, 1, 2, ... occurs in the integers `x`, of any shape, as int64.
+/// How often each of 0, 1, 2, ... occurs in the integers or bools `x`, of any shape, as int64.
 Array bincount(const Array& x, const BincountOptions& options = {});
 
 }  // namespace plait

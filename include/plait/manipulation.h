@@ -1,6 +1,7 @@
 // Rearranges and joins arrays. All but `concat` and `stack` give views, which copy nothing.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "plait/array.h"
@@ -41,10 +42,11 @@ std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays);
 /// its source through strides. It changes speed and memory use, never a result.
 Array ascontiguousarray(const Array& x);
 
-/// Joins arrays along an axis. Their other extents must agree, and their dtypes are promoted.
-Array concat(const std::vector<Array>& arrays, int axis = 0);
+/// Joins arrays along an axis. Their other extents must agree, and their dtypes are promoted
+/// together, whatever their order. With `std::nullopt` for the axis, each is flattened first.
+Array concat(const std::vector<Array>& arrays, std::optional<detail::Int> axis = 0);
 
 /// Joins arrays of one shape along a new axis, at this place of the result.
-Array stack(const std::vector<Array>& arrays, int axis = 0);
+Array stack(const std::vector<Array>& arrays, detail::Int axis = 0);
 
 }  // namespace plait

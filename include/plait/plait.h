@@ -13,6 +13,6 @@
 #include "plait/indexing.h"
 #include "plait/io.h"
 #include "plait/manipulation.h"
-#include "plait/operand.h"
 #include "plait/reduction.h"
+#include "plait/scalar.h"
 #include "plait/shape.h"

@@ -4,6 +4,8 @@
 // `sum(x, all_axes, {.keepdims = true})`. Halves accumulate in float32.
 #pragma once
 
+#include <optional>
+
 #include "plait/array.h"
 
 namespace plait {
@@ -11,6 +13,15 @@ namespace plait {
 /// The options of most reductions.
 struct ReduceOptions {
   /// Whether the reduced axes stay, with extent 1, so that the result broadcasts against `x`.
+  bool keepdims = false;
+};
+
+/// The options of `sum` and `prod`.
+struct SumOptions {
+  /// The dtype of the result, to which the elements are first converted as by `astype`. If left
+  /// out, bool and signed integers give int64, unsigned ones uint64, and floats their own.
+  std::optional<DType> dtype = {};
+  /// As in `ReduceOptions`.
   bool keepdims = false;
 };
 
@@ -22,11 +33,11 @@ struct VarOptions {
   bool keepdims = false;
 };
 
-/// The sum, 0 if there are no elements. Bool and signed integers give int64, unsigned ones uint64.
-Array sum(const Array& x, const Axes& axes = all_axes, const ReduceOptions& options = {});
+/// The sum, 0 if there are no elements.
+Array sum(const Array& x, const Axes& axes = all_axes, const SumOptions& options = {});
 
-/// The product, 1 if there are no elements, with the dtype that `sum` gives.
-Array prod(const Array& x, const Axes& axes = all_axes, const ReduceOptions& options = {});
+/// The product, 1 if there are no elements.
+Array prod(const Array& x, const Axes& axes = all_axes, const SumOptions& options = {});
 
 /// The mean, NaN if there are no elements. Integers and bool give float32.
 Array mean(const Array& x, const Axes& axes = all_axes, const ReduceOptions& options = {});

@@ -1,27 +1,15 @@
 // The extents of an array.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
 #include <string>
-#include <type_traits>
 
+#include "plait/detail/integer.h"
 #include "plait/detail/small_vector.h"
 
 namespace plait {
-
-namespace detail {
-template <class T>
-concept Integer = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
-
-template <class R>
-concept IntegerRange = requires(const R& range) {
-  range.end();
-  requires Integer<std::remove_cvref_t<decltype(*range.begin())>>;
-};
-}  // namespace detail
 
 /// The most axes that an array may have.
 inline constexpr int max_ndim = 32;
@@ -38,13 +26,12 @@ class Shape {
 
   /// From extents of any mix of integer types: `{rows, v.size(), 3}`.
   template <detail::Integer First, detail::Integer... Rest>
-  Shape(First first, Rest... rest)
-      : extents_{static_cast<std::int64_t>(first), static_cast<std::int64_t>(rest)...} {}
+  Shape(First first, Rest... rest) : extents_{detail::Int(first), detail::Int(rest)...} {}
 
   /// From a container of integers.
   template <detail::IntegerRange Range>
   Shape(const Range& extents) {
-    for (auto extent : extents) push_back(static_cast<std::int64_t>(extent));
+    for (auto extent : extents) push_back(detail::Int(extent));
   }
 
   /// The number of axes.

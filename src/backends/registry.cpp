@@ -24,14 +24,17 @@ namespace {
 struct Family {
   std::string_view name;
   int (*count)();
+  /// Answers without opening the device, since an open driver can slow the exit.
+  bool (*is_gpu)(int ordinal);
   /// Null for the CPU, which is its own executor.
   std::unique_ptr<kernels::Driver> (*open_driver)(int ordinal, const std::string& name);
 };
 
 // In order of preference.
-constexpr std::array kFamilies = {Family{"cuda", cuda::device_count, cuda::open_driver},
-                                  Family{"webgpu", webgpu::device_count, webgpu::open_driver},
-                                  Family{"cpu", [] { return 1; }, nullptr}};
+constexpr std::array kFamilies = {
+    Family{"cuda", cuda::device_count, [](int) { return true; }, cuda::open_driver},
+    Family{"webgpu", webgpu::device_count, webgpu::is_gpu, webgpu::open_driver},
+    Family{"cpu", [] { return 1; }, [](int) { return false; }, nullptr}};
 
 struct Registry {
   std::vector<std::unique_ptr<Backend>> opened;
@@ -115,8 +118,7 @@ Backend& open_named(std::string_view name, std::string_view source) {
 Backend& best_backend() {
   for (const Family& family : kFamilies) {
     try {
-      Backend& backend = open(family, 0);
-      if (backend.info().is_gpu) return backend;
+      if (family.count() > 0 && family.is_gpu(0)) return open(family, 0);
     } catch (const DeviceError&) {
       continue;  // Nobody asked for this one, and `survey` tells why it is missing.
     }

@@ -27,7 +27,9 @@ struct detail::Access {
   }
 
   /// Null for a scalar.
-  static const Array* array(const Operand& operand) { return operand.array_; }
+  static const Array* array(const Operand& operand) {
+    return operand.owned_ ? &*operand.owned_ : operand.borrowed_;
+  }
   static const Scalar& scalar(const Operand& operand) { return operand.scalar_; }
 
   static IndexKind kind(const Index& index) { return index.kind_; }

@@ -43,7 +43,7 @@ int Array::ndim() const { return static_cast<int>(node_of("ndim", *this).shape.s
 std::int64_t Array::size() const { return node_of("size", *this).size; }
 Device Array::device() const { return ops::Access::device(node_of("device", *this).device); }
 
-std::int64_t Array::shape(int axis) const {
+std::int64_t Array::shape(detail::Int axis) const {
   const Shape& extents = shape();
   return extents[ops::checked_axis("shape", axis, extents.size())];
 }
@@ -53,12 +53,26 @@ Array Array::to(Device device) const {
   Backend& backend = ops::Access::backend(device);
   if (&backend == &node->device) return *this;
   ops::check_supported("to", backend, node->dtype);
-  return ops::admitted(graph::upload(backend, node->dtype, node->shape, download(node).get()));
+  try {
+    return ops::admitted(graph::upload(backend, node->dtype, node->shape, download(node).get()));
+  } catch (const std::bad_alloc&) {
+    fail_for_host_memory("to");
+  }
 }
 
 Array Array::operator()(std::span<const Index> index) const {
   NodeRef node = ops::ref_of("operator()", *this);
   return ops::wrap(ops::view(node, ops::subscript("operator()", node->shape, index)));
+}
+
+std::size_t Array::prepare_read() const {
+  NodeRef node = ops::ref_of("to_vector", *this);
+  if (node->size > 0) plan::evaluate({&node, 1});  // As in `download`.
+  return static_cast<std::size_t>(node->size);
+}
+
+void Array::fail_for_host_memory(const char* function) const {
+  fail<MemoryError>("{}: the host has no room for an array of shape {}", function, shape());
 }
 
 void Array::read(DType as, void* destination) const {

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "core/bits.h"
-#include "plait/operand.h"
+#include "plait/scalar.h"
 
 namespace plait::ops {
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "graph/make.h"
@@ -92,15 +93,44 @@ Array integer_range(WideInteger start, WideInteger stop, WideInteger step,
   return astype(positions(device, count, working) * wrapped(step) + wrapped(start), dtype);
 }
 
+// The power of two by which to shrink a range while it is computed in `working`, so that the
+// distance between its ends does not overflow.
+double headroom(double first, double last, DType working) {
+  double greatest =
+      working == float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+  return std::abs(last - first) > greatest / 2 ? 4 : 1;
+}
+
+void check_ends(const char* function, double first, double last, DType working) {
+  for (double end : {first, last}) {
+    if (std::isfinite(end) && std::isinf(real_from_bits(working, bits_from_real(working, end)))) {
+      fail<ValueError>("{}: the value {} does not fit {}", function, end, working);
+    }
+  }
+}
+
+Array scaled(const Array& x, double scale) { return scale == 1 ? x : x * scale; }
+
 Array real_range(double start, double stop, double step, const CreateOptions& options) {
   DType dtype = options.dtype.value_or(float32);
   if (!is_floating(dtype)) fail<TypeError>("arange: {} needs integer arguments", dtype);
   if (!std::isfinite(start) || !std::isfinite(stop) || !std::isfinite(step)) {
     fail<ValueError>("arange: start {}, stop {} and step {} must be finite", start, stop, step);
   }
-  std::int64_t count = checked_length(std::ceil((stop - start) / step));
+  double scale = headroom(start, stop, float64);
+  std::int64_t count = checked_length(std::ceil((stop / scale - start / scale) / step * scale));
+  // The quotient may have underflowed.
+  if (count == 0 && (step > 0 ? start < stop : start > stop)) count = 1;
   Backend& device = place("arange", count, dtype, options.device);
-  return astype(positions(device, count, ops::widen_halves(dtype)) * step + start, dtype);
+  if (count == 0) return positions(device, 0, dtype);
+  if (count == 1) step = 0;  // One that is never taken need not fit the dtype.
+
+  DType working = ops::widen_halves(dtype);
+  double last = std::fma(static_cast<double>(count - 1), step, start);
+  check_ends("arange", start, last, working);
+  scale = headroom(start, last, working);
+  return astype(scaled(positions(device, count, working) * (step / scale) + start / scale, scale),
+                dtype);
 }
 
 }  // namespace
@@ -192,18 +222,22 @@ Array arange(Scalar start, Scalar stop, const CreateOptions& options) {
 
 Array arange(Scalar stop, const CreateOptions& options) { return arange(0, stop, 1, options); }
 
-Array linspace(double start, double stop, std::int64_t num, const LinspaceOptions& options) {
+Array linspace(double start, double stop, detail::Int num, const LinspaceOptions& options) {
   DType dtype = options.dtype.value_or(float32);
   if (!is_floating(dtype)) fail<TypeError>("linspace: the dtype must be floating, not {}", dtype);
-  Backend& device = place("linspace", num, dtype, options.device);
-  std::int64_t steps = std::max<std::int64_t>(options.endpoint ? num - 1 : num, 1);
+  Backend& device = place("linspace", std::int64_t{num}, dtype, options.device);
+  std::int64_t steps = std::max<std::int64_t>(options.endpoint ? num - 1 : std::int64_t{num}, 1);
+  DType working = ops::widen_halves(dtype);
+  check_ends("linspace", start, stop, working);
+  double scale = headroom(start, stop, working);
+  start /= scale;
+  stop /= scale;
   double step = num > 1 ? (stop - start) / static_cast<double>(steps) : 0;
   // Counting from the nearer end makes both ends exact, and halves the error between them.
   Array i = positions(device, num, ops::counting_dtype(num));
-  DType working = ops::widen_halves(dtype);
   Array from_start = start + astype(i, working) * step;
   Array from_stop = stop - astype(steps - i, working) * step;
-  return astype(where(i <= steps / 2, from_start, from_stop), dtype);
+  return astype(scaled(where(i <= steps / 2, from_start, from_stop), scale), dtype);
 }
 
 Array detail::eye(std::int64_t n_rows, std::int64_t n_cols, const EyeOptions& options) {
@@ -212,7 +246,7 @@ Array detail::eye(std::int64_t n_rows, std::int64_t n_cols, const EyeOptions& op
   DType counting = ops::counting_dtype(std::max(n_rows, n_cols));
   Array rows = expand_dims(positions(device, n_rows, counting), 1);
   Array diagonals = positions(device, n_cols, counting) - rows;
-  return astype(diagonals == std::clamp(options.k, -n_rows, n_cols), dtype);
+  return astype(diagonals == std::clamp<std::int64_t>(options.k, -n_rows, n_cols), dtype);
 }
 
 }  // namespace plait

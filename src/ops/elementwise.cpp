@@ -1,6 +1,7 @@
 // The element-wise functions: each chooses a dtype, and an operation or a formula.
 #include "plait/elementwise.h"
 
+#include <algorithm>
 #include <array>
 
 #include "graph/make.h"
@@ -121,6 +122,31 @@ std::optional<double> scalar_value(const Operand& operand) {
                         ops::convert(Access::bits(scalar), Access::dtype(scalar), float64));
 }
 
+// `bound`, brought within the range of `dtype` so that converting it does not wrap.
+Operand clip_bound(const Operand& bound, DType dtype) {
+  if (is_floating(dtype)) return bound;
+  const Array* array = ops::Access::array(bound);
+  DType given = array != nullptr ? ops::node_of("clip", *array).dtype
+                                 : ops::Access::dtype(ops::Access::scalar(bound));
+  if (given == bool_) return bound;
+  if (is_floating(given) || dtype == bool_) {
+    fail<TypeError>("clip: an array of {} cannot take {} bound; convert with astype", dtype,
+                    is_floating(given) ? "a real" : "an integer");
+  }
+  std::int64_t least = integer_from_bits(dtype, lowest_bits(dtype));
+  std::uint64_t greatest = highest_bits(dtype);
+  if (array == nullptr) {
+    Bits bits = ops::Access::bits(ops::Access::scalar(bound));
+    auto value = static_cast<std::int64_t>(bits);
+    if (given == int64 && value < 0) return std::max(value, least);
+    return std::min<std::uint64_t>(bits, greatest);
+  }
+  Array within = *array;
+  if (integer_from_bits(given, lowest_bits(given)) < least) within = maximum(within, least);
+  if (highest_bits(given) > greatest) within = minimum(within, greatest);
+  return within;
+}
+
 }  // namespace
 
 Array astype(const Array& x, DType dtype) {
@@ -188,11 +214,9 @@ Array minimum(const Operand& a, const Operand& b) { return binary("minimum", Op:
 Array maximum(const Operand& a, const Operand& b) { return binary("maximum", Op::maximum, a, b); }
 
 Array clip(const Array& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
-  // One dtype for all three, so that neither bound is fitted to a narrower one than the result.
-  DType dtype =
-      result_type(promote("clip", x, min.value_or(x)), promote("clip", x, max.value_or(x)));
-  Array raised = min ? binary("clip", Op::maximum, dtype, x, *min) : x;
-  return max ? binary("clip", Op::minimum, dtype, raised, *max) : raised;
+  DType dtype = ops::node_of("clip", x).dtype;
+  Array raised = min ? binary("clip", Op::maximum, dtype, x, clip_bound(*min, dtype)) : x;
+  return max ? binary("clip", Op::minimum, dtype, raised, clip_bound(*max, dtype)) : raised;
 }
 
 Array where(const Array& condition, const Operand& a, const Operand& b) {

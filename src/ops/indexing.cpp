@@ -8,6 +8,7 @@
 #include "ops/check.h"
 #include "ops/operands.h"
 #include "ops/promote.h"
+#include "plait/control.h"
 #include "plait/reduction.h"
 
 namespace plait {
@@ -92,7 +93,7 @@ Addressing address(const char* function, const Shape& shape, const NodeRef& indi
 
 // The pattern of `gather_nd` and `scatter_nd`.
 Pattern tuple_pattern(const char* function, const Shape& shape, const Shape& indices,
-                      int batch_dims, IndexMode mode) {
+                      std::int64_t batch_dims, IndexMode mode) {
   if (indices.empty()) fail<ValueError>("{}: indices must have at least one axis", function);
   auto batch = static_cast<std::size_t>(batch_dims);
   if (batch_dims < 0 || batch >= indices.size() || batch > shape.size() ||
@@ -130,10 +131,19 @@ DType adding_dtype(DType dtype, std::int64_t update_count) {
   return dtype == bool_ ? ops::counting_dtype(update_count + 1) : ops::widen_halves(dtype);
 }
 
-std::int64_t bins_needed(const Array& x) {
+std::int64_t bins_needed(const Array& x, IndexMode mode) {
   if (x.size() == 0) return 0;
   Array greatest = max(x);
-  if (is_signed_integer(x.dtype()) && greatest.item<std::int64_t>() < 0) return 0;
+  if (is_signed_integer(x.dtype())) {
+    Array least = min(x);
+    eval(least, greatest);
+    bool has_bins = greatest.item<std::int64_t>() >= 0;
+    if (!has_bins && mode == IndexMode::drop) return 0;
+    auto first = least.item<std::int64_t>();
+    if (first < 0 && (mode == IndexMode::raise || !has_bins)) {
+      fail<IndexError>("bincount: index {} is negative, so it has no bin", first);
+    }
+  }
   auto last = greatest.item<std::uint64_t>();
   if (last >= ops::kMaxElements) fail<ValueError>("bincount: the value {} is too large", last);
   return static_cast<std::int64_t>(last) + 1;
@@ -141,7 +151,7 @@ std::int64_t bins_needed(const Array& x) {
 
 }  // namespace
 
-Array take(const Array& x, const Array& indices, std::optional<int> axis,
+Array take(const Array& x, const Array& indices, std::optional<detail::Int> axis,
            const TakeOptions& options) {
   NodeRef source = ops::ref_of("take", x);
   if (!axis && source->shape.size() > 1) {
@@ -193,7 +203,8 @@ Array scatter_nd(const Array& target, const Array& indices, const Operand& updat
 Array bincount(const Array& x, const BincountOptions& options) {
   const char* function = "bincount";
   Backend& device = ops::node_of(function, x).device;
-  NodeRef index = checked_indices(function, x, device);
+  NodeRef index = x.dtype() == bool_ ? ops::cast(ops::ref_of(function, x), uint8)
+                                     : checked_indices(function, x, device);
   DType dtype = int64;
   DType adding = ops::counting_dtype(index->size);
   if (options.weights) {
@@ -205,7 +216,7 @@ Array bincount(const Array& x, const BincountOptions& options) {
     dtype = ops::real_dtype(weights.dtype);
     adding = ops::widen_halves(dtype);
   }
-  Shape bins = options.length ? *options.length : bins_needed(x);
+  Shape bins = options.length ? std::int64_t{*options.length} : bins_needed(x, options.mode);
   ops::check_shape(function, bins);
 
   ops::Frame frame{function, &device, index->shape};

@@ -4,7 +4,7 @@
 #include "graph/make.h"
 #include "ops/check.h"
 #include "ops/operands.h"
-#include "plait/elementwise.h"
+#include "ops/promote.h"
 #include "plait/manipulation.h"
 
 namespace plait {
@@ -25,7 +25,7 @@ bool agree_except_on(std::size_t axis, const Shape& a, Shape b) {
 
 Array join(const char* function, const std::vector<Array>& arrays, std::size_t axis) {
   const graph::Node& first = first_of(function, arrays);
-  DType dtype = first.dtype;
+  DType dtype = ops::promote(function, arrays);
   Shape shape = first.shape;
   shape[axis] = 0;
   for (const Array& x : arrays) {
@@ -35,7 +35,6 @@ Array join(const char* function, const std::vector<Array>& arrays, std::size_t a
       fail<ValueError>("{}: shapes {} and {} may differ only on axis {}", function, first.shape,
                        part.shape, axis);
     }
-    dtype = result_type(dtype, part.dtype);
     shape[axis] += part.shape[axis];
     ops::check_shape(function, shape);
   }
@@ -56,12 +55,16 @@ Array join(const char* function, const std::vector<Array>& arrays, std::size_t a
 
 }  // namespace
 
-Array concat(const std::vector<Array>& arrays, int axis) {
+Array concat(const std::vector<Array>& arrays, std::optional<detail::Int> axis) {
   std::size_t rank = first_of("concat", arrays).shape.size();
-  return join("concat", arrays, ops::checked_axis("concat", axis, rank));
+  if (axis) return join("concat", arrays, ops::checked_axis("concat", *axis, rank));
+  std::vector<Array> flat;
+  flat.reserve(arrays.size());
+  for (const Array& x : arrays) flat.push_back(reshape(x, ops::node_of("concat", x).size));
+  return join("concat", flat, 0);
 }
 
-Array stack(const std::vector<Array>& arrays, int axis) {
+Array stack(const std::vector<Array>& arrays, detail::Int axis) {
   const Shape& shape = first_of("stack", arrays).shape;
   ops::check_rank("stack", shape.size() + 1);
   std::size_t position = ops::checked_axis("stack", axis, shape.size() + 1);

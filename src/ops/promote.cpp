@@ -68,6 +68,19 @@ DType promote(const char* function, const Operand& a, const Operand& b) {
                            : promote(dtype, Access::scalar(b));
 }
 
+DType promote(const char* function, std::span<const Array> arrays) {
+  // Floats go first, so that each integer meets them on its own: int16 and uint16 each fit beside
+  // float16, but the int32 that they make together does not.
+  DType common = bool_;
+  for (bool floating : {true, false}) {
+    for (const Array& x : arrays) {
+      DType dtype = node_of(function, x).dtype;
+      if (is_floating(dtype) == floating) common = result_type(common, dtype);
+    }
+  }
+  return common;
+}
+
 void check_same_kind(const char* function, DType result, DType target) {
   if (kind_of(result) > kind_of(target)) {
     fail<TypeError>("{}: a result of {} cannot be kept in an array of {}; convert with astype",

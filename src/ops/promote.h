@@ -1,8 +1,10 @@
 // The rules that choose the dtype of a result. `result_type` is the public one.
 #pragma once
 
+#include <span>
+
 #include "core/types.h"
-#include "plait/operand.h"
+#include "plait/array.h"
 
 namespace plait::ops {
 
@@ -14,6 +16,9 @@ DType promote(DType dtype, const Scalar& scalar);
 
 /// The dtype of an operation on two operands.
 DType promote(const char* function, const Operand& a, const Operand& b);
+
+/// The dtype of an operation on one or more arrays. It does not depend on their order.
+DType promote(const char* function, std::span<const Array> arrays);
 
 /// The dtype of a real function of `dtype`.
 constexpr DType real_dtype(DType dtype) { return is_floating(dtype) ? dtype : float32; }

@@ -17,6 +17,10 @@ using graph::NodeRef;
 using ir::Op;
 using ops::widen_halves;
 
+NodeRef converted(const NodeRef& x, DType dtype) {
+  return x->dtype == dtype ? x : graph::map(Op::cast, dtype, {&x, 1});
+}
+
 // The checked arguments of one call.
 class Reduction {
  public:
@@ -44,9 +48,17 @@ class Reduction {
 
   /// The operands of a fold are admitted only as part of it. Otherwise an unfused sum of bytes
   /// would first store them at eight times the size.
-  NodeRef elements(DType as) const {
-    NodeRef source(&source_);
-    return as == dtype() ? source : graph::map(Op::cast, as, {&source, 1});
+  NodeRef elements(DType as) const { return converted(NodeRef(&source_), as); }
+
+  /// Each element less the first of those that it is folded with.
+  NodeRef offsets(DType as) const {
+    if (source_.size == 0) return elements(as);
+    graph::Layout layout = graph::Layout::row_major(source_.shape);
+    for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
+      if (axes_.contains(axis)) layout.strides[axis] = 0;
+    }
+    NodeRef first = converted(graph::view(NodeRef(&source_), layout), as);
+    return graph::map(Op::subtract, as, std::array{elements(as), first});
   }
 
   /// Each element's place among those that it is folded with.
@@ -64,10 +76,14 @@ class Reduction {
     return ops::wrap(ops::reshaped(plan::admit(std::move(node)), result_));
   }
 
-  Array simple(Op op, DType accumulator) const {
-    NodeRef node = fold(ir::simple_reducer(op, accumulator), 0, std::array{elements(accumulator)});
+  /// Folds the elements, converted to `as` and from there to `accumulator`.
+  Array simple(Op op, DType as, DType accumulator) const {
+    ops::check_supported(function_, source_.device, as);
+    NodeRef node = fold(ir::simple_reducer(op, accumulator), 0,
+                        std::array{converted(elements(as), accumulator)});
     return finish(std::move(node));
   }
+  Array simple(Op op, DType accumulator) const { return simple(op, accumulator, accumulator); }
 
  private:
   const char* function_;
@@ -77,10 +93,17 @@ class Reduction {
   Shape result_;
 };
 
-Array total(Op op, const Reduction& reduction) {
-  DType dtype = reduction.dtype();
-  if (!is_floating(dtype)) dtype = is_unsigned_integer(dtype) ? uint64 : int64;
-  return astype(reduction.simple(op, widen_halves(dtype)), dtype);
+DType default_total_dtype(DType dtype) {
+  if (is_floating(dtype)) return dtype;
+  return is_unsigned_integer(dtype) ? uint64 : int64;
+}
+
+Array total(Op op, const Reduction& reduction, std::optional<DType> wanted) {
+  DType dtype = wanted.value_or(default_total_dtype(reduction.dtype()));
+  if (dtype == bool_) return reduction.simple(op == Op::add ? Op::bit_or : Op::bit_and, bool_);
+  // Narrow integers wrap to the same result from 32 bits, which every device has.
+  DType accumulator = is_integer(dtype) && bit_width(dtype) < 32 ? int32 : widen_halves(dtype);
+  return astype(reduction.simple(op, dtype, accumulator), dtype);
 }
 
 Array extreme(Op op, const Reduction& reduction) {
@@ -106,12 +129,12 @@ std::array<NodeRef, 3> moments_of(const NodeRef& x) {
 
 }  // namespace
 
-Array sum(const Array& x, const Axes& axes, const ReduceOptions& options) {
-  return total(Op::add, {"sum", x, axes, options.keepdims});
+Array sum(const Array& x, const Axes& axes, const SumOptions& options) {
+  return total(Op::add, {"sum", x, axes, options.keepdims}, options.dtype);
 }
 
-Array prod(const Array& x, const Axes& axes, const ReduceOptions& options) {
-  return total(Op::multiply, {"prod", x, axes, options.keepdims});
+Array prod(const Array& x, const Axes& axes, const SumOptions& options) {
+  return total(Op::multiply, {"prod", x, axes, options.keepdims}, options.dtype);
 }
 
 Array mean(const Array& x, const Axes& axes, const ReduceOptions& options) {
@@ -124,8 +147,9 @@ Array var(const Array& x, const Axes& axes, const VarOptions& options) {
   Reduction reduction("var", x, axes, options.keepdims);
   DType dtype = ops::real_dtype(x.dtype());
   DType working = widen_halves(dtype);
+  // A running mean far from 0 is too coarse to follow small steps, so the elements are moved there.
   NodeRef squares =
-      reduction.fold(ir::moments_reducer(working), 2, moments_of(reduction.elements(working)));
+      reduction.fold(ir::moments_reducer(working), 2, moments_of(reduction.offsets(working)));
   double freedom = static_cast<double>(reduction.count()) - options.correction;
   if (freedom <= 0 || reduction.count() == 0) freedom = std::numeric_limits<double>::quiet_NaN();
   return astype(reduction.finish(std::move(squares)) / freedom, dtype);

@@ -3,6 +3,7 @@
 #include "ops/promote.h"
 #include "ops/subscript.h"
 #include "plait/elementwise.h"
+#include "plait/manipulation.h"
 #include "plan/write.h"
 
 namespace plait {
@@ -42,6 +43,14 @@ class Loan {
   NodeRef handle_;
 };
 
+// `x` without the leading axes of extent 1 that it has beyond `rank`, if that is all of them.
+Array without_extra_axes(const Array& x, std::size_t rank) {
+  const Shape& shape = x.shape();
+  std::span<const std::int64_t> extents(shape.begin(), shape.end());
+  while (extents.size() > rank && extents.front() == 1) extents = extents.subspan(1);
+  return extents.size() == rank ? reshape(x, extents) : x;
+}
+
 void write(Array& target, const graph::Layout& region, NodeRef values) {
   if (values->size == 0) return;
   Loan loan(target);
@@ -58,7 +67,13 @@ void Selection::operator=(const Operand& values) && {
   const graph::Node& node = ops::node_of("at", *target_);
   graph::Layout region = ops::subscript("at", node.shape, index_);
   ops::Frame frame{"at", &node.device, region.shape};
-  write(*target_, region, frame.fit(values, node.dtype));
+  const Array* array = Access::array(values);
+  bool has_extra_axes =
+      array != nullptr && ops::node_of("at", *array).shape.size() > region.shape.size();
+  NodeRef fitted = has_extra_axes
+                       ? frame.fit(without_extra_axes(*array, region.shape.size()), node.dtype)
+                       : frame.fit(values, node.dtype);
+  write(*target_, region, std::move(fitted));
 }
 
 void Selection::update(const char* function, Combiner combine, const Operand& values) {

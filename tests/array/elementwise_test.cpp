@@ -297,7 +297,6 @@ TEST_P(Elementwise, WhereAndClip) {
   EXPECT_THAT(clip(x, {}, 1), HasValues({-5, 0.5, kNaN, 1}));
   EXPECT_THAT(clip(x, array({0.f, 1.f, 2.f, kNaN})), HasValues({0, 1, kNaN, kNaN}));
   EXPECT_THAT(clip(array_of({1, 200}, uint8), 5, 100), IsArray(uint8, {2}, {5, 100}));
-  EXPECT_THAT(clip(array_of({1, 200}, uint8), -1, 9.5), IsArray(float32, {2}, {1, 9.5}));
 }
 
 TEST_P(Elementwise, OperandsBroadcastAtAnyLength) {

@@ -1,5 +1,7 @@
 // What compiles and what does not, devices, and the array as a handle.
+#include <chrono>
 #include <cstdlib>
+#include <future>
 #include <iostream>
 #include <set>
 #include <utility>
@@ -47,6 +49,23 @@ static_assert(!COMPILES(x(1.5)));
 static_assert(!COMPILES(x(true)));
 static_assert(!std::is_constructible_v<Shape, double>);
 static_assert(!std::is_constructible_v<Slice, int>);
+
+// Extents, axes and positions are integers.
+static_assert(COMPILES(x(Slice(2, {}), Slice({}, {}, -1), Slice(0, 2, {}))));
+static_assert(COMPILES(take(x, x, std::size_t{0})));
+static_assert(COMPILES(concat({x, x}, 1)));
+static_assert(COMPILES(x.to("cpu")));
+static_assert(!std::is_constructible_v<Slice, double, double>);
+static_assert(!std::is_constructible_v<Slice, int, int, double>);
+static_assert(!COMPILES(take(x, x, 0.5)));
+static_assert(!COMPILES(concat(std::vector{x, x}, 1.5)));
+static_assert(!COMPILES(stack(std::vector{x, x}, 1.5)));
+static_assert(!COMPILES(bincount(x, {.length = 2.5})));
+static_assert(!COMPILES(x.shape(1.7)));
+static_assert(COMPILES(eye(x.size())));
+static_assert(!COMPILES(eye(x.size() / 2.0)));
+static_assert(!COMPILES(linspace(0, 1, x.size() / 2.0)));
+static_assert(!COMPILES(x.to(nullptr)));
 
 static_assert(sizeof(Array) == sizeof(void*));
 static_assert(std::is_nothrow_move_constructible_v<Array>);
@@ -103,6 +122,24 @@ TEST(DeviceNames, TheEnvironmentChoosesTheDefaultAndNothingStandsIn) {
   EXPECT_EXIT(report_default_device("cpu"), testing::ExitedWithCode(0), "on cpu\\.");
   EXPECT_EXIT(report_default_device("cpu:3"), testing::ExitedWithCode(0), "cpu:3 is unavailable");
   EXPECT_EXIT(report_default_device("tpu"), testing::ExitedWithCode(0), "PLAIT_DEVICE: \"tpu\"");
+}
+
+// Exits with the best device as the default, and fails if that is the CPU and a thread is paused.
+[[noreturn]] void exit_while_a_thread_works() {
+  unsetenv("PLAIT_DEVICE");
+  if (default_device().name() == "cpu") {
+    std::atexit([] {
+      auto work = std::async(std::launch::async, synchronize);
+      std::_Exit(work.wait_for(std::chrono::milliseconds(1500)) == std::future_status::ready ? 0
+                                                                                             : 1);
+    });
+  }
+  std::exit(0);
+}
+
+TEST(DeviceNames, FallingBackToTheCpuPausesNoThreadAtExit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_while_a_thread_works(), testing::ExitedWithCode(0), "");
 }
 
 PLAIT_DEVICE_SUITE(Interface);

@@ -148,6 +148,12 @@ Mirrored quantised_moment(Reduction op, const Mirrored& source, const Integers& 
                       scale, kOffset)};
 }
 
+// `sum` or `prod`, with the signature of the other reductions.
+template <auto Function>
+Array total(const Array& x, const Axes& axes, const ReduceOptions& options) {
+  return Function(x, axes, {.keepdims = options.keepdims});
+}
+
 }  // namespace
 
 Mirrored upload(const HostArray& host) {
@@ -238,8 +244,8 @@ Mirrored reduce(Reduction op, const Mirrored& x, const Integers& axes) {
 
   using Function = Array (*)(const Array&, const Axes&, const ReduceOptions&);
   static constexpr std::pair<const char*, Function> kFunctions[] = {
-      {"sum", sum},       {"prod", prod},     {"min", min}, {"max", max},
-      {"argmin", argmin}, {"argmax", argmax}, {"any", any}, {"all", all}};
+      {"sum", total<sum>}, {"prod", total<prod>}, {"min", min}, {"max", max},
+      {"argmin", argmin},  {"argmax", argmax},    {"any", any}, {"all", all}};
   auto [name, function] = kFunctions[static_cast<std::size_t>(op)];
   HostArray host = {reduced_dtype(op, x.host.dtype), shape, {}};
   for (const Integers& group : reduction_groups(x.host, axes)) {

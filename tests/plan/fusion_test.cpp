@@ -27,7 +27,7 @@ std::int64_t launches_for(const Arrays&... arrays) {
 
 Array softmax(const Array& x, int axis) {
   Array e = exp(x - max(x, axis, kKeep));
-  return e / sum(e, axis, kKeep);
+  return e / sum(e, axis, {.keepdims = true});
 }
 
 Array nearest_centre(const Array& points, const Array& centres) {
@@ -69,7 +69,7 @@ TEST_P(Fusion, KMeansAssignmentIsOneLaunchAndStoresNoDistances) {
 TEST_P(Fusion, AllPairsAreOneLaunch) {
   Array p = random_array({500, 3});
   Array d = p(newaxis) - p(Slice(), newaxis);
-  Array r = sum(d * d, 2, kKeep) + 0.01;
+  Array r = sum(d * d, 2, {.keepdims = true}) + 0.01;
   EXPECT_EQ(launches_for(sum(d / (r * sqrt(r)), 1)), 1);
 }
 

@@ -8,7 +8,7 @@
 namespace plait::test {
 namespace {
 
-constexpr ReduceOptions kKeep{.keepdims = true};
+constexpr SumOptions kKeep{.keepdims = true};
 constexpr plan::PlanLimits kRoomy{.max_buffers = 48, .rows_to_fill = 256};
 
 Array input(const Shape& shape) { return stored(ones(shape, {.device = "cpu"})); }

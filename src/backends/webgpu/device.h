@@ -77,6 +77,9 @@ class Device {
 /// At least 1. Throws DeviceError with the cause and a remedy if there is no adapter.
 int adapter_count();
 
+/// What an adapter below `adapter_count()` runs on.
+Hardware adapter_hardware(int ordinal);
+
 /// Opens an adapter; the best is 0. `baseline` asks for no optional feature and the default limits.
 std::unique_ptr<Device> open_device(int ordinal, bool baseline);
 

@@ -113,6 +113,8 @@ int device_count() {
   }
 }
 
+bool is_gpu(int ordinal) { return adapter_hardware(ordinal) != Hardware::software; }
+
 std::unique_ptr<kernels::Driver> open_driver(int ordinal, const std::string& name) {
   bool baseline = environment_flag("PLAIT_WEBGPU_BASELINE", false);
   return std::make_unique<Driver>(name, open_device(ordinal, baseline));

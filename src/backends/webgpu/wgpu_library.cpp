@@ -118,4 +118,8 @@ const WgpuLibrary& wgpu() {
 
 int adapter_count() { return static_cast<int>(wgpu().adapters.size()); }
 
+Hardware adapter_hardware(int ordinal) {
+  return wgpu().adapters.at(static_cast<std::size_t>(ordinal)).hardware;
+}
+
 }  // namespace plait::webgpu

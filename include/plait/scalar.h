@@ -9,8 +9,6 @@
 
 namespace plait {
 
-class Array;
-
 namespace detail {
 struct Access;
 }  // namespace detail
@@ -39,23 +37,6 @@ class Scalar {
   DType dtype_ = float64;  // bool, int64, uint64 or float64.
   std::uint64_t integer_ = 0;
   double real_ = 0;
-};
-
-/// An array or a scalar. It refers to the array without owning it, so use it only for parameters.
-class Operand {
- public:
-  /// From an array, which must outlive the operand.
-  Operand(const Array& array) : array_(&array) {}
-  /// From a scalar.
-  Operand(Scalar scalar) : scalar_(scalar) {}
-  template <Element T>
-  Operand(T value) : scalar_(value) {}
-
- private:
-  friend struct detail::Access;
-
-  const Array* array_ = nullptr;
-  Scalar scalar_ = false;
 };
 
 }  // namespace plait
