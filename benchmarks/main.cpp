@@ -15,6 +15,8 @@ namespace {
 
 constexpr int kBatches = 5;
 constexpr int kCallsInBatch = 20;
+// A GPU that has been idle takes a while to raise its clocks.
+constexpr std::chrono::milliseconds kWarmUp{500};
 constexpr std::int64_t kLongExtent = 1024;
 
 struct Options {
@@ -72,10 +74,7 @@ class Runner {
       return state.SkipWithError(error_.c_str());
     }
     auto start = std::chrono::steady_clock::now();
-    while (state.KeepRunningBatch(kCallsInBatch)) {
-      for (int call = 0; call < kCallsInBatch; ++call) eval(workload.compute(inputs_));
-      synchronize();
-    }
+    while (state.KeepRunningBatch(kCallsInBatch)) run_batch(workload);
     std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
     if (options_.shrink == 1) {
       state.counters["of_target"] = elapsed.count() / kCallsInBatch / workload.target;
@@ -85,6 +84,11 @@ class Runner {
   bool failed() const { return failed_; }
 
  private:
+  void run_batch(const Workload& workload) const {
+    for (int call = 0; call < kCallsInBatch; ++call) eval(workload.compute(inputs_));
+    synchronize();
+  }
+
   void prepare(const Workload& workload) {
     current_ = &workload;
     inputs_.clear();
@@ -92,8 +96,9 @@ class Runner {
     try {
       inputs_ = make_inputs(workload, options_, default_device());
       if (options_.check && !agrees_with_cpu(workload, inputs_)) error_ = "wrong result";
-      for (int call = 0; call < kCallsInBatch; ++call) eval(workload.compute(inputs_));
-      synchronize();
+      run_batch(workload);
+      auto warm = std::chrono::steady_clock::now() + kWarmUp;
+      while (std::chrono::steady_clock::now() < warm) run_batch(workload);
     } catch (const Error& error) {
       error_ = error.what();
     }

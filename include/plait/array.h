@@ -150,7 +150,7 @@ class Array {
   std::vector<T> to_vector() const {
     using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
     try {
-      std::vector<Stored> values(prepare_read());
+      std::vector<Stored> values(prepare_read(dtype_of<T>));
       read(dtype_of<T>, values.data());
       if constexpr (std::same_as<T, bool>) {
         return std::vector<T>(values.begin(), values.end());
@@ -164,7 +164,7 @@ class Array {
 
  private:
   friend struct detail::Access;
-  std::size_t prepare_read() const;  // Evaluates, and gives the size.
+  std::size_t prepare_read(DType as) const;  // Evaluates, and gives the size.
   [[noreturn]] void fail_for_host_memory(const char* function) const;
   void read(DType as, void* destination) const;
   void read_item(DType as, void* destination) const;

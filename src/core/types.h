@@ -30,6 +30,9 @@ constexpr DType unsigned_like(DType t) {
   }
 }
 
+/// The narrower of int32 and int64 that holds `count`, and so every position below it.
+constexpr DType counting_dtype(std::int64_t count) { return count <= INT32_MAX ? int32 : int64; }
+
 /// The number of elements of a shape whose product is known to fit.
 inline std::int64_t element_count(const Shape& shape) {
   std::uint64_t count = 1;  // Unsigned: the extents before a zero may overflow.

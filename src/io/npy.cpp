@@ -5,6 +5,7 @@
 #include <new>
 #include <span>
 
+#include "core/host.h"
 #include "io/file.h"
 #include "io/npy_header.h"
 #include "ops/access.h"
@@ -73,7 +74,7 @@ Array read_npy(const std::string& path, Device device) {
   const io::NpyHeader header = io::read_npy_header(file);
   check_fits(header, device);
 
-  const auto data = std::make_unique_for_overwrite<std::uint8_t[]>(header.data_bytes);
+  const auto data = allocate_on_host(header.data_bytes);
   file.read(data.get(), header.data_bytes);
   normalise(header, {data.get(), header.data_bytes});
 
@@ -92,7 +93,7 @@ void write_npy(const std::string& path, const graph::NodeRef& node) {
   const std::string header = io::format_npy_header(node->dtype, node->shape);
   io::ReplacementFile file(path);
 
-  const auto data = std::make_unique_for_overwrite<std::uint8_t[]>(node->bytes());
+  const auto data = allocate_on_host(node->bytes());
   plan::read(node, data.get());
   file.write(header.data(), header.size());
   file.write(data.get(), node->bytes());

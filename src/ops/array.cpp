@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "core/host.h"
 #include "graph/make.h"
 #include "ops/check.h"
 #include "ops/convert.h"
@@ -17,9 +18,9 @@ using graph::NodeRef;
 using ops::node_of;
 
 // The device goes first, so that an array too large for anything gets its MemoryError.
-std::unique_ptr<std::byte[]> download(const NodeRef& node) {
+std::unique_ptr<std::uint8_t[]> download(const NodeRef& node) {
   plan::evaluate({&node, 1});
-  auto bytes = std::make_unique_for_overwrite<std::byte[]>(static_cast<std::size_t>(node->bytes()));
+  auto bytes = allocate_on_host(static_cast<std::size_t>(node->bytes()));
   plan::read(node, bytes.get());
   return bytes;
 }
@@ -65,10 +66,12 @@ Array Array::operator()(std::span<const Index> index) const {
   return ops::wrap(ops::view(node, ops::subscript("operator()", node->shape, index)));
 }
 
-std::size_t Array::prepare_read() const {
+std::size_t Array::prepare_read(DType as) const {
   NodeRef node = ops::ref_of("to_vector", *this);
-  if (node->size > 0) plan::evaluate({&node, 1});  // As in `download`.
-  return static_cast<std::size_t>(node->size);
+  auto size = static_cast<std::size_t>(node->size);
+  if (size > 0) plan::evaluate({&node, 1});  // As in `download`.
+  if (!host_could_hold(size * itemsize(as))) fail_for_host_memory("to_vector");
+  return size;
 }
 
 void Array::fail_for_host_memory(const char* function) const {

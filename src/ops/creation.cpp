@@ -47,7 +47,7 @@ Array filled_like(const char* function, const Array& x, Scalar value, CreateOpti
 
 // 0, 1, ..., count - 1.
 Array positions(Backend& device, std::int64_t count, DType dtype) {
-  return astype(ops::admitted(graph::iota(device, ops::counting_dtype(count), count)), dtype);
+  return astype(ops::admitted(graph::iota(device, counting_dtype(count), count)), dtype);
 }
 
 double real_value(const Scalar& scalar) {
@@ -234,7 +234,7 @@ Array linspace(double start, double stop, detail::Int num, const LinspaceOptions
   stop /= scale;
   double step = num > 1 ? (stop - start) / static_cast<double>(steps) : 0;
   // Counting from the nearer end makes both ends exact, and halves the error between them.
-  Array i = positions(device, num, ops::counting_dtype(num));
+  Array i = positions(device, num, counting_dtype(num));
   Array from_start = start + astype(i, working) * step;
   Array from_stop = stop - astype(steps - i, working) * step;
   return astype(scaled(where(i <= steps / 2, from_start, from_stop), scale), dtype);
@@ -243,7 +243,7 @@ Array linspace(double start, double stop, detail::Int num, const LinspaceOptions
 Array detail::eye(std::int64_t n_rows, std::int64_t n_cols, const EyeOptions& options) {
   DType dtype = options.dtype.value_or(float32);
   Backend& device = place("eye", {n_rows, n_cols}, dtype, options.device);
-  DType counting = ops::counting_dtype(std::max(n_rows, n_cols));
+  DType counting = counting_dtype(std::max(n_rows, n_cols));
   Array rows = expand_dims(positions(device, n_rows, counting), 1);
   Array diagonals = positions(device, n_cols, counting) - rows;
   return astype(diagonals == std::clamp<std::int64_t>(options.k, -n_rows, n_cols), dtype);

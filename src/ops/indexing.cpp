@@ -128,7 +128,7 @@ NodeRef scattered(NodeRef target, Addressing where, NodeRef updates, graph::Upda
 
 // The dtype in which a scatter adds elements of `dtype`.
 DType adding_dtype(DType dtype, std::int64_t update_count) {
-  return dtype == bool_ ? ops::counting_dtype(update_count + 1) : ops::widen_halves(dtype);
+  return dtype == bool_ ? counting_dtype(update_count + 1) : ops::widen_halves(dtype);
 }
 
 std::int64_t bins_needed(const Array& x, IndexMode mode) {
@@ -206,7 +206,7 @@ Array bincount(const Array& x, const BincountOptions& options) {
   NodeRef index = x.dtype() == bool_ ? ops::cast(ops::ref_of(function, x), uint8)
                                      : checked_indices(function, x, device);
   DType dtype = int64;
-  DType adding = ops::counting_dtype(index->size);
+  DType adding = counting_dtype(index->size);
   if (options.weights) {
     const graph::Node& weights = ops::node_of(function, *options.weights);
     if (weights.shape != index->shape) {

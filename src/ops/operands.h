@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
 
 #include "ops/access.h"
 
@@ -20,11 +19,6 @@ graph::NodeRef view(const graph::NodeRef& source, const graph::Layout& layout);
 graph::NodeRef reshaped(const graph::NodeRef& source, const Shape& shape);
 graph::NodeRef broadcast(graph::NodeRef source, const Shape& shape);
 graph::NodeRef cast(graph::NodeRef source, DType dtype);
-
-/// The narrower of int32 and int64 that can count to `count`. GPUs are faster at the first.
-constexpr DType counting_dtype(std::int64_t count) {
-  return count <= std::numeric_limits<std::int32_t>::max() ? int32 : int64;
-}
 
 /// The device and shape at which the operands of one call meet.
 struct Frame {

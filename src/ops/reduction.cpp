@@ -114,7 +114,7 @@ Array extreme(Op op, const Reduction& reduction) {
 Array place_of_extreme(Op op, const Reduction& reduction) {
   reduction.require_elements();
   DType dtype = widen_halves(reduction.dtype());
-  DType counting = ops::counting_dtype(reduction.count());
+  DType counting = counting_dtype(reduction.count());
   NodeRef node = reduction.fold(ir::arg_reducer(op, dtype, counting), 1,
                                 std::array{reduction.elements(dtype), reduction.places(counting)});
   return astype(reduction.finish(std::move(node)), int64);

@@ -14,8 +14,6 @@ void set_stride(Address& address, int axis, std::int64_t stride) {
   address.strides[place] = stride;
 }
 
-DType position_dtype(std::int64_t size) { return size <= INT32_MAX ? int32 : int64; }
-
 Draft::Draft(int root_node, const Shape& shape, bool is_scatter)
     : root(root_node), scatters(is_scatter) {
   graph::Layout layout = graph::Layout::row_major(shape);
@@ -115,7 +113,7 @@ int Draft::fixed(DType dtype, std::int64_t integer) {
 int Draft::position(const Address& index, std::int64_t size, std::int64_t divisor,
                     std::int64_t modulus) {
   return add({.kind = Value::Kind::position,
-              .dtype = position_dtype(size),
+              .dtype = counting_dtype(size),
               .address = index,
               .divisor = divisor,
               .modulus = modulus});

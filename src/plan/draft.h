@@ -71,7 +71,4 @@ class Draft : public BoundStep {
 /// Sets the stride of `axis`, which was 0.
 void set_stride(Address& address, int axis, std::int64_t stride);
 
-/// The narrower of int32 and int64 that holds every position below `size`, and `size` itself.
-DType position_dtype(std::int64_t size);
-
 }  // namespace plait::plan

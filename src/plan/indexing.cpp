@@ -14,7 +14,7 @@ int Indexing::apply(Op op, const SmallVector<int, 3>& operands) {
 Address::Term Indexing::locate(int coordinate, const graph::IndexAxis& axis) {
   DType given = draft_.step.values[coordinate].dtype;
   bool is_signed = is_signed_integer(given);
-  DType term_dtype = position_dtype(axis.extent);
+  DType term_dtype = counting_dtype(axis.extent);
   DType dtype = itemsize(given) == 8 ? int64 : term_dtype;
   if (!is_signed) dtype = unsigned_like(dtype);
 

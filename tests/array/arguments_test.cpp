@@ -90,6 +90,7 @@ TEST_P(Arguments, HugeUnsignedIntegersDoNotCountFromTheEnd) {
 
 TEST_P(Arguments, ReadingMoreThanTheHostHoldsIsAMemoryError) {
   EXPECT_ERROR(zeros({1LL << 40}).to_vector<float>(), MemoryError, "");
+  EXPECT_ERROR(broadcast_to(array({1.F}), {1LL << 40}).to_vector<float>(), MemoryError, "host");
   EXPECT_ERROR(zeros({1LL << 58}).to_vector<double>(), MemoryError, "");
 }
 

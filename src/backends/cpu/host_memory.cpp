@@ -8,6 +8,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/host.h"
+
 namespace plait::cpu {
 namespace {
 
@@ -24,6 +26,7 @@ HostMemory::HostMemory(ThreadPool& pool) : Memory("cpu", kMaxBufferBytes), pool_
 
 void* HostMemory::allocate_block(std::size_t bytes) {
   if (bytes < kMappedBytes) return std::aligned_alloc(kGranule, bytes);
+  if (!host_could_hold(bytes)) return nullptr;
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
