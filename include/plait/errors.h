@@ -41,6 +41,12 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
+/// A kernel breaks a rule of the kernel language, or the `check` device has found a fault in it.
+class KernelError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A file cannot be opened, read or written.
 class FileError : public Error {
  public:

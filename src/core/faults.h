@@ -17,6 +17,8 @@ struct FaultSite {
   const char* function = "";
   int axis = 0;
   std::int64_t extent = 0;
+  /// In place of the above, the errors of a kernel that writes 1 for the first, 2 for the second.
+  std::shared_ptr<const std::vector<std::string>> errors = {};
 
   friend bool operator==(const FaultSite&, const FaultSite&) = default;
 };

@@ -58,7 +58,9 @@ Buffer Memory::allocate(std::size_t bytes) {
   Counters& totals = counters();
   totals.bytes_in_use += static_cast<std::int64_t>(capacity);
   totals.peak_bytes = std::max(totals.peak_bytes, totals.bytes_in_use);
-  return {this, block, capacity};
+  Buffer buffer(this, block, bytes, capacity);
+  on_allocate(buffer);
+  return buffer;
 }
 
 void Memory::trim() { trim_to(0); }

@@ -24,21 +24,25 @@ class Buffer {
 
   /// What `Memory::allocate_block` returned: an address, or a handle of the device's API.
   void* block() const { return block_; }
+  /// The bytes that were asked for.
+  std::size_t size() const { return size_; }
   /// The block's size: at least what was asked for, and a multiple of `Memory::kGranule`.
   std::size_t capacity() const { return capacity_; }
 
  private:
   friend class Memory;
-  Buffer(Memory* memory, void* block, std::size_t capacity)
-      : memory_(memory), block_(block), capacity_(capacity) {}
+  Buffer(Memory* memory, void* block, std::size_t size, std::size_t capacity)
+      : memory_(memory), block_(block), size_(size), capacity_(capacity) {}
   void swap(Buffer& other) noexcept {
     std::swap(memory_, other.memory_);
     std::swap(block_, other.block_);
+    std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
   }
 
   Memory* memory_ = nullptr;
   void* block_ = nullptr;
+  std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
 
@@ -72,6 +76,8 @@ class Memory {
  protected:
   /// Returns null when the device is out of memory.
   virtual void* allocate_block(std::size_t bytes) = 0;
+  /// Sees each buffer that `allocate` hands out, whether its block is new or from the pool.
+  virtual void on_allocate(const Buffer& /*buffer*/) {}
   /// Work that is still queued may be using the block.
   virtual void free_block(void* block, std::size_t bytes) noexcept = 0;
 

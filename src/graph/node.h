@@ -65,6 +65,7 @@ class Node {
   ir::Op op = ir::Op::copy;                     // map
   std::shared_ptr<const ir::Program> function;  // map, in place of `op`
   Bits bits = 0;                                // constant
+  bool unspecified = false;                     // constant: a kernel that writes it needs no fill
   Strides strides;                              // view, gather, scatter
   std::int64_t offset = 0;                      // view, gather, scatter
   std::vector<IndexAxis> indexed;               // gather, scatter: one for each of the last inputs

@@ -95,19 +95,20 @@ Value Builder::compute(Op op, DType dtype, const Values& operands) {
 }
 
 StorageId Builder::declare(Storage storage) {
-  program_.storage.push_back(storage);
+  program_.storage.push_back(std::move(storage));
   return static_cast<StorageId>(program_.storage.size() - 1);
 }
 
-Value Builder::load(StorageId storage, DType dtype, Value index) {
-  return load(storage, dtype, index, 1)[0];
+Value Builder::load(StorageId storage, DType dtype, Value index, SourceLine line) {
+  return load(storage, dtype, index, 1, line)[0];
 }
 
-Values Builder::load(StorageId storage, DType dtype, Value index, int width) {
+Values Builder::load(StorageId storage, DType dtype, Value index, int width, SourceLine line) {
   Value loaded = emit({.kind = Kind::load,
                        .dtype = dtype,
                        .width = static_cast<std::uint8_t>(width),
-                       .immediate = static_cast<std::uint64_t>(storage)},
+                       .immediate = static_cast<std::uint64_t>(storage),
+                       .line = blame(line)},
                       {index});
   if (width == 1) return {loaded};
   Values elements;
@@ -117,33 +118,46 @@ Values Builder::load(StorageId storage, DType dtype, Value index, int width) {
   return elements;
 }
 
-void Builder::store(StorageId storage, Value index, Value value) {
-  store(storage, index, Values{value});
+void Builder::store(StorageId storage, Value index, Value value, SourceLine line) {
+  store(storage, index, Values{value}, line);
 }
 
-void Builder::store(StorageId storage, Value index, const Values& values) {
+void Builder::store(StorageId storage, Value index, const Values& values, SourceLine line) {
   Values operands = {index};
   operands.insert(operands.end(), values.begin(), values.end());
   emit({.kind = Kind::store,
         .dtype = values[0].dtype(),
         .width = static_cast<std::uint8_t>(values.size()),
-        .immediate = static_cast<std::uint64_t>(storage)},
+        .immediate = static_cast<std::uint64_t>(storage),
+        .line = blame(line)},
        operands);
 }
 
-Value Builder::atomic(AtomicOp op, StorageId storage, Value index, Value value) {
+Value Builder::atomic(AtomicOp op, StorageId storage, Value index, Value value, SourceLine line) {
   return emit({.kind = Kind::atomic,
                .dtype = value.dtype(),
                .atomic = op,
-               .immediate = static_cast<std::uint64_t>(storage)},
+               .immediate = static_cast<std::uint64_t>(storage),
+               .line = blame(line)},
               {index, value});
 }
 
-Value Builder::compare_exchange(StorageId storage, Value index, Value expected, Value desired) {
+Value Builder::atomic_load(StorageId storage, DType dtype, Value index, SourceLine line) {
+  return emit({.kind = Kind::atomic,
+               .dtype = dtype,
+               .atomic = AtomicOp::load,
+               .immediate = static_cast<std::uint64_t>(storage),
+               .line = blame(line)},
+              {index});
+}
+
+Value Builder::compare_exchange(StorageId storage, Value index, Value expected, Value desired,
+                                SourceLine line) {
   return emit({.kind = Kind::atomic,
                .dtype = desired.dtype(),
                .atomic = AtomicOp::compare_exchange,
-               .immediate = static_cast<std::uint64_t>(storage)},
+               .immediate = static_cast<std::uint64_t>(storage),
+               .line = blame(line)},
               {index, desired, expected});
 }
 
@@ -183,10 +197,17 @@ void Builder::for_(Value first, Operand last, Operand step,
   });
 }
 
-void Builder::barrier() { emit({.kind = Kind::barrier}); }
+void Builder::barrier(Fence fence, SourceLine line) {
+  emit(
+      {.kind = Kind::barrier, .immediate = static_cast<std::uint64_t>(fence), .line = blame(line)});
+}
 
-Value Builder::shuffle(Value value, Value lane) {
-  return emit({.kind = Kind::shuffle, .dtype = value.dtype()}, {value, lane});
+Value Builder::shuffle(Value value, Value lane, SourceLine line) {
+  return emit({.kind = Kind::shuffle, .dtype = value.dtype(), .line = blame(line)}, {value, lane});
+}
+
+Value Builder::ballot(Value condition, SourceLine line) {
+  return emit({.kind = Kind::ballot, .dtype = uint32, .line = blame(line)}, {condition});
 }
 
 Values Builder::call(const Program& function, const Values& arguments) {
@@ -209,7 +230,9 @@ Value Builder::emit(const Instruction& instruction) {
   check(instruction);
   auto id = static_cast<Id>(program_.code.size());
   if (is_pure(instruction)) {
-    auto [earlier, is_new] = pure_.try_emplace(instruction, id);
+    Instruction from_any_line = instruction;
+    from_any_line.line = {};
+    auto [earlier, is_new] = pure_.try_emplace(std::move(from_any_line), id);
     if (!is_new && visible_[earlier->second]) return value_of(earlier->second);
     earlier->second = id;
   }
@@ -243,14 +266,14 @@ bool Builder::is_pure(const Instruction& instruction) const {
 
 void Builder::check(const Instruction& instruction) const {
   for (Id operand : instruction.operands) {
-    if (operand >= visible_.size() || !visible_[operand]) {
+    if (!is_visible(operand)) {
       fail<std::logic_error>("kernel language: {} uses a value outside the block that made it",
                              program_.name);
     }
   }
   auto dtype_of = [&](std::size_t i) { return program_.code[instruction.operands[i]].dtype; };
   Kind kind = instruction.kind;
-  bool valid = kind != Kind::if_ || dtype_of(0) == bool_;
+  bool valid = (kind != Kind::if_ && kind != Kind::ballot) || dtype_of(0) == bool_;
   if (kind == Kind::load || kind == Kind::store || kind == Kind::atomic) {
     const Storage& storage = program_.storage.at(instruction.immediate);
     valid = is_integer(dtype_of(0)) && (kind == Kind::load || storage.space != Space::input) &&
@@ -274,6 +297,7 @@ void Builder::close_block() {
 
 Program rewrite(const Program& program, const Rewrite& replace) {
   Builder builder(program.name, program.group_size);
+  builder.set_group_shape(program.group_shape);
   for (DType dtype : program.parameters) builder.declare_parameter(dtype);
   for (const Storage& storage : program.storage) builder.declare(storage);
   return builder.finish(replay(program, [&](const Instruction& instruction, const Values& args) {

@@ -45,12 +45,19 @@ class Builder {
   Value compute(Op op, DType dtype, const Values& operands);
 
   StorageId declare(Storage storage);
-  Value load(StorageId storage, DType dtype, Value index);
-  Values load(StorageId storage, DType dtype, Value index, int width);
-  void store(StorageId storage, Value index, Value value);
-  void store(StorageId storage, Value index, const Values& values);
-  Value atomic(AtomicOp op, StorageId storage, Value index, Value value);
-  Value compare_exchange(StorageId storage, Value index, Value expected, Value desired);
+  Value load(StorageId storage, DType dtype, Value index, SourceLine line = SourceLine::here());
+  Values load(StorageId storage, DType dtype, Value index, int width,
+              SourceLine line = SourceLine::here());
+  void store(StorageId storage, Value index, Value value, SourceLine line = SourceLine::here());
+  void store(StorageId storage, Value index, const Values& values,
+             SourceLine line = SourceLine::here());
+  /// Any atomic operation but the next two.
+  Value atomic(AtomicOp op, StorageId storage, Value index, Value value,
+               SourceLine line = SourceLine::here());
+  Value atomic_load(StorageId storage, DType dtype, Value index,
+                    SourceLine line = SourceLine::here());
+  Value compare_exchange(StorageId storage, Value index, Value expected, Value desired,
+                         SourceLine line = SourceLine::here());
 
   void if_(Value condition, const Block& then, const Block& otherwise = nullptr);
   /// Repeats `body` until it breaks.
@@ -59,8 +66,12 @@ class Builder {
   /// Runs `body(i)` for i = first, first + step, ... while i < last.
   void for_(Value first, Operand last, Operand step, const std::function<void(Value)>& body);
 
-  void barrier();
-  Value shuffle(Value value, Value lane);
+  void barrier(Fence fence = Fence::shared, SourceLine line = SourceLine::here());
+  Value shuffle(Value value, Value lane, SourceLine line = SourceLine::here());
+  Value ballot(Value condition, SourceLine line = SourceLine::here());
+
+  /// Gives what is recorded from now on a user's line, in place of the library's own.
+  void attribute_to(SourceLine line) { users_line_ = line; }
 
   /// Inlines a scalar function.
   Values call(const Program& function, const Values& arguments);
@@ -69,6 +80,12 @@ class Builder {
   Value emit(const Instruction& instruction);
   /// Records `instruction` with its operands replaced.
   Value emit(Instruction instruction, const Values& operands);
+
+  /// What has been recorded so far.
+  const Program& program() const { return program_; }
+  /// Whether the block that made a value is still open.
+  bool is_visible(Id id) const { return id < visible_.size() && visible_[id]; }
+  void set_group_shape(SmallVector<std::uint32_t, 3> shape) { program_.group_shape = shape; }
 
   /// Ends the recording.
   Program finish(const Values& results = {});
@@ -82,8 +99,10 @@ class Builder {
   bool is_pure(const Instruction& instruction) const;
   void check(const Instruction& instruction) const;
   void close_block();
+  SourceLine blame(SourceLine line) const { return users_line_.number != 0 ? users_line_ : line; }
 
   Program program_;
+  SourceLine users_line_;
   std::vector<bool> visible_;  // For each instruction, whether its block is still open.
   std::vector<Id> blocks_;     // Where each open block starts.
   std::unordered_map<Instruction, Id, InstructionHash> pure_;

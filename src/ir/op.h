@@ -74,12 +74,13 @@ namespace plait::ir {
   X(acosh, 1, real, same, 40)                                                                      \
   X(atanh, 1, real, same, 35)                                                                      \
   X(erf, 1, real, same, 25)                                                                        \
-  /* The rest serve GPU kernels only, and never appear in a graph. */                              \
-  /* a * b + c. Rounds once on CUDA; WGSL lets a driver round twice. */                            \
+  /* The rest serve kernels and scalar functions, and are never the operation of a node. */        \
+  /* a * b + c. Rounds once, but WGSL lets a driver round twice. */                                \
   X(fma, 3, real, same, 1)                                                                         \
   /* The high half of the product of two uint32. */                                                \
   X(multiply_high, 2, integer, same, 1)                                                            \
-  /* Of a uint32. */                                                                               \
+  /* Both of a uint32. */                                                                          \
+  X(population_count, 1, integer, same, 1)                                                         \
   X(count_leading_zeros, 1, integer, same, 1)                                                      \
   /* Its operand, which a driver can neither fold nor contract with what uses it. */               \
   X(opaque, 1, number, same, 1)

@@ -3,13 +3,21 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/bits.h"
 #include "core/hash.h"
 #include "ir/op.h"
+#include "plait/detail/source_line.h"
 
 namespace plait::ir {
+
+using detail::SourceLine;
+
+/// On every target, threads 0 to 31 of a workgroup form a subgroup, and so on. A kernel with
+/// subgroup operations has only whole subgroups.
+inline constexpr int kSubgroupSize = 32;
 
 /// An instruction's place in `Program::code`, which also names its result. A result may be used
 /// later in the block that made it, and in blocks nested there.
@@ -28,25 +36,37 @@ enum class Kind : std::uint8_t {
   load,     // With `width` above 1, the result can only be passed to `extract`.
   extract,  // Element `immediate` of a wide load.
   store,    // Operands: the index, then `width` values.
-  atomic,   // Operands: the index, the value and, to compare-exchange, the expected value.
+  atomic,   // Operands: the index, the value unless it loads, and any expected value.
+  // Claims that operand 0 is an index into axis `immediate`, whose extent is operand 1; both are
+  // int64. Only a target that `checks` meets it.
+  in_range,
 
   variable,  // Declares a variable, with operand 0 as its first value.
   get,       // Reads the variable in operand 0.
   set,       // Writes operand 1 to the variable in operand 0.
 
-  if_,     // Opens a block that runs if operand 0 holds.
-  else_,   // Closes the block of an `if_` and opens the other.
-  loop,    // Opens a block that repeats until a `break_`.
-  break_,  // Leaves the innermost loop.
-  end,     // Closes a block.
+  if_,        // Opens a block that runs if operand 0 holds.
+  else_,      // Closes the block of an `if_` and opens the other.
+  loop,       // Opens a block that repeats until a `break_`.
+  break_,     // Leaves the innermost loop.
+  continue_,  // Goes back to the start of the innermost loop.
+  return_,    // Ends the thread. Kernels only.
+  end,        // Closes a block.
 
-  barrier,  // Waits for the workgroup, and orders its accesses to shared storage.
-  shuffle,  // Operand 0 as lane operand 1 (uint32) of this subgroup has it. All lanes take part.
+  // Waits for the workgroup, and orders its accesses as the `Fence` in `immediate` says. Every
+  // thread must get here together, unless the whole group has returned.
+  barrier,
+  // All the lanes of a subgroup must get to these two together. Other subgroups need not.
+  shuffle,  // Operand 0 (of 32 or 64 bits) as lane operand 1 (uint32, below 32) has it.
+  ballot,   // uint32: bit i is operand 0 (bool) of lane i.
 };
 
-/// Relaxed read-modify-write operations on any dtype but the halves. `add` gives no result, which
-/// lets a target build it from narrower atomics; the others give the old value and take 32- and
-/// 64-bit integers.
+/// The accesses that a barrier orders among the threads of its workgroup.
+enum class Fence : std::uint8_t { shared, shared_and_global };
+
+/// Relaxed operations on an element of any dtype that the like `Op` accepts, and with its meaning;
+/// the sum of bools is their OR. All but `add` and `store` give the old value. Without a result,
+/// a target can build `add` from narrower atomics. Compare-exchange compares bits.
 enum class AtomicOp : std::uint8_t {
   add,
   fetch_add,
@@ -57,6 +77,8 @@ enum class AtomicOp : std::uint8_t {
   bit_xor,
   exchange,
   compare_exchange,  // Never fails spuriously.
+  load,
+  store,
 };
 
 struct Instruction {
@@ -67,6 +89,7 @@ struct Instruction {
   std::uint8_t width = 1;
   std::uint64_t immediate = 0;
   SmallVector<Id, 3> operands = {};
+  SourceLine line = {};  // Of an access, a barrier or a subgroup operation.
 
   friend bool operator==(const Instruction&, const Instruction&) = default;
 };
@@ -86,12 +109,16 @@ struct Storage {
   Space space;
   DType dtype = bool_;       // Shared and local arrays only.
   std::uint32_t length = 0;  // Likewise.
+  std::string name = {};     // For reports, such as "argument 2". May be empty.
 };
 
 /// A kernel, or a scalar function: one with `results` that uses no storage, ids or barriers.
 struct Program {
-  std::string name;  // An identifier, for profilers.
+  std::string name;  // Any text. Generated source takes `identifier(name)`.
   std::uint32_t group_size = 1;
+  /// For reports: the extents that ids count through in row-major order, or none for one axis. The
+  /// first parameters (uint32) are then the numbers of workgroups along these axes.
+  SmallVector<std::uint32_t, 3> group_shape;
   std::vector<DType> parameters;
   std::vector<Storage> storage;  // A launch binds the global ones in this order.
   std::vector<Instruction> code;
@@ -100,6 +127,12 @@ struct Program {
 
   DType result_dtype(std::size_t i) const { return code[results[i]].dtype; }
 };
+
+/// `name` cut short, with only ASCII letters, digits and underscores.
+std::string identifier(std::string_view name);
+
+/// The line as "file.cpp:12".
+std::string to_string(SourceLine line);
 
 /// Removes the instructions that affect nothing, and sets the digest.
 void finalize(Program& program);

@@ -13,11 +13,14 @@ namespace plait::kernels {
 
 /// Every device runs workgroups of 256 threads, and every dtype that `BackendInfo` admits.
 struct Capabilities {
-  int max_buffers = 0;              // That one kernel may bind.
+  int max_buffers = 0;  // That one kernel may bind.
+  int max_group_size = 256;
   int shared_bytes = 0;             // For one workgroup.
   int multiprocessors = 0;          // An estimate, where the API does not tell.
-  int subgroup_size = 0;            // 0 if kernels may not use `shuffle`.
+  bool fast_shuffles = false;       // Otherwise subgroup operations go through shared memory.
   bool fast_multiply_high = false;  // Whether it beats a division.
+  bool has_64_bit_atomics = false;  // Otherwise 64-bit integers have only `AtomicOp::add`.
+  bool checks = false;              // As in `plan::KernelLimits`.
   /// Whether one kernel can address 2^31 elements or more, and has 64-bit atomics for them.
   bool wide_indices = false;
 };

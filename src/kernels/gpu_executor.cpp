@@ -17,6 +17,22 @@ constexpr std::size_t kMaxKernels = 4096;
 constexpr int kMaxStepBuffers = 48;
 constexpr std::int64_t kRowsPerMultiprocessor = 2;
 
+class GpuKernel final : public plan::PreparedKernel {
+ public:
+  GpuKernel(Driver& driver, std::shared_ptr<Kernel> kernel)
+      : driver_(driver), kernel_(std::move(kernel)) {}
+
+  void run(std::uint32_t groups, std::span<const Buffer* const> buffers,
+           std::span<const Bits> parameters) override {
+    driver_.launch(*kernel_, groups, buffers, parameters);
+    ++counters().launches;
+  }
+
+ private:
+  Driver& driver_;
+  std::shared_ptr<Kernel> kernel_;
+};
+
 class GpuExecutor final : public plan::Executor {
  public:
   explicit GpuExecutor(std::unique_ptr<Driver> driver) : driver_(std::move(driver)) {}
@@ -32,6 +48,22 @@ class GpuExecutor final : public plan::Executor {
   }
 
   std::unique_ptr<plan::PreparedStep> prepare(const plan::Step& step) override;
+
+  plan::KernelLimits kernel_limits() const override {
+    const Capabilities& capabilities = driver_->capabilities();
+    return {.max_buffers = capabilities.max_buffers,
+            .max_group_size = capabilities.max_group_size,
+            .shared_bytes = capabilities.shared_bytes,
+            .has_64_bit_atomics = capabilities.has_64_bit_atomics,
+            .has_fast_shuffles = capabilities.fast_shuffles,
+            .checks = capabilities.checks};
+  }
+
+  std::unique_ptr<plan::PreparedKernel> prepare(const ir::Program& kernel) override {
+    return std::make_unique<GpuKernel>(*driver_, kernel_for(kernel));
+  }
+
+  std::string source(const ir::Program& kernel) const override { return driver_->source(kernel); }
 
   std::shared_ptr<Kernel> kernel_for(const ir::Program& program) {
     return kernels_.find_or_make(program.digest, [&] {
@@ -64,7 +96,7 @@ class GpuStep final : public plan::PreparedStep {
   void run(const plan::StepArguments& arguments) override {
     while (kernels_.size() < recipe_.launches.size()) {
       ir::Program& program = recipe_.launches[kernels_.size()].program;
-      kernels_.push_back(executor_.kernel_for(program));
+      kernels_.emplace_back(executor_.driver(), executor_.kernel_for(program));
       program.code = {};  // Many cached plans share one kernel, and need not each keep its code.
       program.code.shrink_to_fit();
     }
@@ -73,7 +105,7 @@ class GpuStep final : public plan::PreparedStep {
       scratch = executor_.memory().allocate(static_cast<std::size_t>(recipe_.scratch_bytes));
     }
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
-      launch(recipe_.launches[i], *kernels_[i], arguments, scratch);
+      launch(recipe_.launches[i], kernels_[i], arguments, scratch);
     }
   }
 
@@ -87,8 +119,8 @@ class GpuStep final : public plan::PreparedStep {
   }
 
  private:
-  void launch(const Launch& launch, Kernel& kernel, const plan::StepArguments& arguments,
-              const Buffer& scratch) {
+  static void launch(const Launch& launch, GpuKernel& kernel, const plan::StepArguments& arguments,
+                     const Buffer& scratch) {
     SmallVector<const Buffer*, 8> buffers;
     for (int slot : launch.buffers) {
       bool own = slot != kFaultTable && static_cast<std::size_t>(slot) < arguments.buffers.size();
@@ -101,15 +133,13 @@ class GpuStep final : public plan::PreparedStep {
           argument.bits + (argument.slot == plan::kNone ? 0 : arguments.scalars[argument.slot]);
       parameters.push_back(bits & bit_mask(launch.program.parameters[parameters.size()]));
     }
-    executor_.driver().launch(kernel, static_cast<std::uint32_t>(launch.groups),
-                              {buffers.data(), buffers.size()},
-                              {parameters.data(), parameters.size()});
-    ++counters().launches;
+    kernel.run(static_cast<std::uint32_t>(launch.groups), {buffers.data(), buffers.size()},
+               {parameters.data(), parameters.size()});
   }
 
   GpuExecutor& executor_;
   Recipe recipe_;
-  std::vector<std::shared_ptr<Kernel>> kernels_;  // Compiled at the first run.
+  std::vector<GpuKernel> kernels_;  // Compiled at the first run.
 };
 
 std::unique_ptr<plan::PreparedStep> GpuExecutor::prepare(const plan::Step& step) {

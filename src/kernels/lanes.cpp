@@ -52,7 +52,7 @@ Lanes::Lanes(KernelWriter& writer, int bits, bool adjacent) : writer_(writer), a
 
 ir::Values Lanes::merge(const ir::Program& function, const ir::Values& mine) {
   Accumulators total(mine);
-  if (adjacent_ && writer_.capabilities().subgroup_size > 0) {
+  if (adjacent_ && writer_.capabilities().fast_shuffles) {
     merge_by_shuffles(function, total);
   } else {
     writer_.builder.if_(count_ > 1, [&] { merge_by_tree(function, total); });
@@ -77,7 +77,7 @@ Lanes::Exchange Lanes::exchange_for(const ir::Values& tuple, int length) {
 
 void Lanes::merge_by_shuffles(const ir::Program& function, const Accumulators& total) {
   ir::Builder& builder = writer_.builder;
-  int size = writer_.capabilities().subgroup_size;
+  int size = ir::kSubgroupSize;
   ir::Value thread = builder.local_id();
   ir::Value place = thread & (size - 1);
   auto merge_within = [&](ir::Value lanes, int most) {

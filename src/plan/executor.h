@@ -39,6 +39,26 @@ struct PlanLimits {
   std::int64_t rows_to_fill = 0;
 };
 
+/// A user's kernel made ready for one device.
+class PreparedKernel {
+ public:
+  virtual ~PreparedKernel() = default;
+  /// Queues or runs `groups` workgroups, from 1 to 2^31 - 1, and counts the launch. Arguments are
+  /// in the program's order. If it throws, it has written to no buffer.
+  virtual void run(std::uint32_t groups, std::span<const Buffer* const> buffers,
+                   std::span<const Bits> parameters) = 0;
+};
+
+/// What a user's kernel may ask of a device.
+struct KernelLimits {
+  int max_buffers = 0;
+  int max_group_size = 0;
+  int shared_bytes = 0;
+  bool has_64_bit_atomics = false;
+  bool has_fast_shuffles = false;  // Otherwise they work, but through shared memory.
+  bool checks = false;             // Whether it reports faults itself, and takes `Kind::in_range`.
+};
+
 class Plan;
 
 class Executor : public Backend {
@@ -47,6 +67,14 @@ class Executor : public Backend {
   /// The result must not refer to `step`.
   virtual std::unique_ptr<PreparedStep> prepare(const Step& step) = 0;
 
+  virtual KernelLimits kernel_limits() const = 0;
+  /// Throws ValueError if what the device has to add takes the kernel over a limit.
+  virtual std::unique_ptr<PreparedKernel> prepare(const ir::Program& kernel) = 0;
+  /// The kernel in the device's own language.
+  virtual std::string source(const ir::Program& kernel) const = 0;
+
+  /// If set, it sees each of the users' kernels as it is prepared, for the same purpose as below.
+  std::function<void(const ir::Program&)> kernel_observer;
   /// If set, it sees each step of each new plan. Tests use it to try the steps on other targets.
   std::function<void(const Step&)> observer;
 

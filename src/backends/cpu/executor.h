@@ -21,6 +21,9 @@ class Executor final : public plan::Executor {
   plan::PlanLimits limits() const override;
   std::unique_ptr<plan::PreparedStep> prepare(const plan::Step& step) override;
   std::unique_ptr<plan::PreparedStep> prepare(Code code);
+  plan::KernelLimits kernel_limits() const override;
+  std::unique_ptr<plan::PreparedKernel> prepare(const ir::Program& kernel) override;
+  std::string source(const ir::Program& kernel) const override;
 
  private:
   class Prepared;

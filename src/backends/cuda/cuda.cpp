@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kMaxBuffers = 64;
 constexpr int kStaticSharedBytes = 48 << 10;
-constexpr int kWarpSize = 32;
+constexpr int kMaxGroupSize = 1024;
 
 const NvrtcApi& nvrtc_for(const DriverApi& api) {
   int version = 0;
@@ -112,10 +112,12 @@ class CudaDriver final : public kernels::Driver {
 
 kernels::Capabilities capabilities_of(int multiprocessors) {
   return {.max_buffers = kMaxBuffers,
+          .max_group_size = kMaxGroupSize,
           .shared_bytes = kStaticSharedBytes,
           .multiprocessors = multiprocessors,
-          .subgroup_size = kWarpSize,
+          .fast_shuffles = true,
           .fast_multiply_high = true,
+          .has_64_bit_atomics = true,
           .wide_indices = true};
 }
 

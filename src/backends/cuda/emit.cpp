@@ -97,10 +97,14 @@ class Emitter {
       case Kind::else_: --depth_; return open("} else {");
       case Kind::loop: return open("for (;;) {");
       case Kind::break_: return line("break;");
+      case Kind::continue_: return line("continue;");
+      case Kind::return_: return line("return;");
       case Kind::end: --depth_; return line("}");
       case Kind::barrier: return line("__syncthreads();");
       case Kind::shuffle:
         return define(fmt::format("__shfl_sync(~0u, {}, {})", operands[0], operands[1]));
+      case Kind::ballot: return define(fmt::format("__ballot_sync(~0u, {})", operands[0]));
+      case Kind::in_range: return;
     }
   }
 
@@ -143,7 +147,9 @@ class Emitter {
 
 }  // namespace
 
-std::string entry_point(const ir::Program& program) { return "plait_" + program.name; }
+std::string entry_point(const ir::Program& program) {
+  return "plait_" + ir::identifier(program.name);
+}
 
 std::string emit(const ir::Program& program) { return Emitter(program).run(); }
 

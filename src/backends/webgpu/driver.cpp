@@ -51,7 +51,8 @@ class Driver final : public kernels::Driver {
         .max_buffers = static_cast<int>(std::min(facts.max_storage_buffers, kMaxBuffers)),
         .shared_bytes = facts.target.shared_bytes,
         .multiprocessors = estimate_multiprocessors(facts.hardware),
-        .fast_multiply_high = facts.target.has_64_bit_types};
+        .fast_multiply_high = facts.target.has_64_bit_types,
+        .has_64_bit_atomics = facts.target.has_64_bit_types};
   }
 
   const BackendInfo& info() const override { return info_; }

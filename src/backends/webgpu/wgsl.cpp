@@ -90,6 +90,8 @@ std::string_view atomic_name(AtomicOp op) {
     case AtomicOp::bit_xor: return "atomicXor";
     case AtomicOp::exchange: return "atomicExchange";
     case AtomicOp::compare_exchange: return "atomicCompareExchangeWeak";
+    case AtomicOp::load: return "atomicLoad";
+    case AtomicOp::store: return "atomicStore";
   }
   return {};
 }
@@ -121,7 +123,7 @@ class Emitter {
   }
 
   Shader run() && {
-    line("// {}", kernel_.name);
+    line("// {}", ir::identifier(kernel_.name));
     declare_bindings();
     declare_arrays(Space::shared, "var<workgroup>");
     line("@compute @workgroup_size({})", kernel_.group_size);
@@ -242,6 +244,8 @@ class Emitter {
       case Kind::else_: line("}} else {{"); break;
       case Kind::loop: line("loop {{"); break;
       case Kind::break_: line("break;"); break;
+      case Kind::continue_: line("continue;"); break;
+      case Kind::return_: line("return;"); break;
       case Kind::end: line("}}"); break;
       case Kind::barrier: line("workgroupBarrier();"); break;
       default: line("let v{} = {};", id, expression(instruction));

@@ -16,6 +16,8 @@ Value combine(AtomicOp op, Value old, const Values& operands) {
     case AtomicOp::bit_and: return old & value;
     case AtomicOp::bit_or: return old | value;
     case AtomicOp::bit_xor: return old ^ value;
+    case AtomicOp::load: return old;
+    case AtomicOp::store:
     case AtomicOp::exchange: return value;
     case AtomicOp::compare_exchange: return select(old == operands[1], value, old);
   }
