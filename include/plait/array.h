@@ -14,7 +14,6 @@
 #include <utility>
 #include <vector>
 
-#include "plait/detail/small_vector.h"
 #include "plait/device.h"
 #include "plait/dtype.h"
 #include "plait/element.h"
@@ -38,6 +37,9 @@ class Operand;
 /// converts them as `astype` does, but a scalar that an integer dtype cannot hold is a ValueError.
 /// The other operators follow those of `Array`. Overlapping reads, and work that was pending, see
 /// the old elements.
+///
+/// Where index arrays name an element twice, the last value wins with `=`, and all count with `+=`
+/// and `-=`. With index arrays the other operators are a TypeError.
 class [[nodiscard]] Selection {
  public:
   Selection(const Selection&) = delete;
@@ -59,13 +61,12 @@ class [[nodiscard]] Selection {
 
  private:
   friend class Array;
-  using Combiner = Array (*)(const Operand&, const Operand&);
+  friend struct detail::Access;
 
   Selection(Array& target, std::span<const Index> index);
-  void update(const char* function, Combiner combine, const Operand& values);
 
   Array* target_;
-  detail::SmallVector<Index, 4> index_;
+  std::vector<Index> index_;
 };
 
 /// An n-dimensional array on one device, with a dtype and a shape known at run time.
@@ -104,8 +105,9 @@ class Array {
   /// The same elements on `device`. Changing device evaluates the array and waits.
   Array to(Device device) const;
 
-  /// A view, indexed as in Python: `x(0, Slice(1, {}), newaxis, ellipsis)`. Axes left over are kept
-  /// whole. Throws IndexError for an integer outside its axis.
+  /// Indexes as in NumPy: `x(0, Slice(1, {}), newaxis, ellipsis)`, `x(rows, columns)`. Axes left
+  /// over are kept whole. Without index arrays the result is a view. Throws IndexError for a host
+  /// integer outside its axis, and for index arrays that do not broadcast or are not integers.
   template <std::convertible_to<Index>... Entries>
   Array operator()(const Entries&... entries) const {
     const std::initializer_list<Index> index = {Index(entries)...};
@@ -114,7 +116,7 @@ class Array {
   /// The same, for an index built at run time.
   Array operator()(std::span<const Index> index) const;
 
-  /// Names a part to write to: `x.at(0, Slice()) = 1`, `x.at(Slice(1, {})) += y`.
+  /// Names a part to write to: `x.at(0, Slice()) = 1`, `x.at(rows) += y`.
   template <std::convertible_to<Index>... Entries>
   Selection at(const Entries&... entries) & {
     const std::initializer_list<Index> index = {Index(entries)...};

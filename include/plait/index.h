@@ -3,14 +3,53 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "plait/detail/small_vector.h"
 #include "plait/shape.h"
 
 namespace plait {
 
+class Array;
+
 namespace detail {
 struct Access;
+struct IndexArray;
+
+// Shares an `IndexArray`. `std::shared_ptr` would slow down the compiling of every user's file.
+class IndexArrayRef {
+ public:
+  constexpr IndexArrayRef() = default;
+  explicit IndexArrayRef(const Array& positions);
+  IndexArrayRef(std::vector<std::int64_t> positions, const std::optional<Shape>& shape);
+  constexpr IndexArrayRef(const IndexArrayRef& other) noexcept : array_(other.array_) {
+    if (array_ != nullptr) retain(array_);
+  }
+  constexpr IndexArrayRef& operator=(IndexArrayRef other) noexcept {
+    std::swap(array_, other.array_);
+    return *this;
+  }
+  constexpr ~IndexArrayRef() {
+    if (array_ != nullptr) release(array_);
+  }
+
+  const IndexArray& operator*() const { return *array_; }
+
+ private:
+  static void retain(IndexArray* array) noexcept;
+  static void release(IndexArray* array) noexcept;
+
+  IndexArray* array_ = nullptr;
+};
+
+template <IntegerRange Range>
+std::vector<std::int64_t> to_int64s(const Range& values) {
+  std::vector<std::int64_t> result;
+  if constexpr (requires { values.size(); }) result.reserve(values.size());
+  for (auto value : values) result.push_back(Int(value));
+  return result;
+}
 }  // namespace detail
 
 /// Python's `start:stop:step`, with `{}` for a bound left out: `Slice(1, {})` is `1:`, and
@@ -43,7 +82,10 @@ struct Ellipsis {
 /// In an index, stands for all the axes that the other entries leave, as Python's `...` does.
 inline constexpr Ellipsis ellipsis{};
 
-/// One entry of an index: an integer, a `Slice`, `newaxis` or `ellipsis`.
+/// One entry of an index: an integer, a `Slice`, `newaxis`, `ellipsis`, or an index array.
+///
+/// Index arrays broadcast together, with any integers beside them. As in NumPy, their common axes
+/// take the place of the axes that they index if those entries are adjacent, and else come first.
 class Index {
  public:
   /// The whole axis.
@@ -57,14 +99,26 @@ class Index {
   constexpr Index(NewAxis /*tag*/) : kind_(Kind::new_axis) {}
   /// The remaining axes.
   constexpr Index(Ellipsis /*tag*/) : kind_(Kind::rest) {}
+  /// An index array of any integer dtype, on the device of the array that it indexes. A position
+  /// out of range is treated as `IndexMode::raise` says.
+  Index(const Array& positions) : kind_(Kind::array), array_(positions) {}
+  /// An index array copied from a container of integers: `x(std::vector{2, 0})`. A position out of
+  /// range throws IndexError at the call that uses it.
+  template <detail::IntegerRange Range>
+  Index(const Range& positions) : kind_(Kind::array), array_(detail::to_int64s(positions), {}) {}
+  /// The same with any `shape`, which the row-major `positions` must fill exactly.
+  template <detail::IntegerRange Range>
+  Index(const Range& positions, const Shape& shape)
+      : kind_(Kind::array), array_(detail::to_int64s(positions), shape) {}
 
  private:
   friend struct detail::Access;
-  enum class Kind : std::uint8_t { position, slice, new_axis, rest };
+  enum class Kind : std::uint8_t { position, slice, new_axis, rest, array };
 
   Kind kind_ = Kind::slice;
   std::int64_t position_ = 0;
   Slice slice_;
+  detail::IndexArrayRef array_;
 };
 
 /// The type of `all_axes`.

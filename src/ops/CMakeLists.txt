@@ -1,3 +1,3 @@
 target_sources(plait PRIVATE array.cpp check.cpp control.cpp convert.cpp creation.cpp device.cpp
-  elementwise.cpp formulas.cpp indexing.cpp join.cpp manipulation.cpp operands.cpp print.cpp
-  promote.cpp reduction.cpp subscript.cpp update.cpp)
+  elementwise.cpp formulas.cpp index_array.cpp indexing.cpp join.cpp manipulation.cpp
+  operands.cpp print.cpp promote.cpp reduction.cpp subscript.cpp update.cpp)

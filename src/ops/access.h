@@ -35,6 +35,10 @@ struct detail::Access {
   static IndexKind kind(const Index& index) { return index.kind_; }
   static std::int64_t position(const Index& index) { return index.position_; }
   static const Slice& slice(const Index& index) { return index.slice_; }
+  static const IndexArray& index_array(const Index& index) { return *index.array_; }
+
+  static Array& target(const Selection& selection) { return *selection.target_; }
+  static std::span<const Index> index(const Selection& selection) { return selection.index_; }
 
   static bool is_all(const Axes& axes) { return axes.all_; }
   static const SmallVector<std::int64_t>& list(const Axes& axes) { return axes.axes_; }

@@ -39,6 +39,9 @@ std::size_t spare_axes(const char* function, const Shape& shape, std::span<const
   std::size_t ellipses = 0;
   for (const Index& entry : index) {
     Kind kind = Access::kind(entry);
+    if (kind == Kind::array) {
+      fail<TypeError>("{}: index arrays do not make a view; use integers and slices", function);
+    }
     if (kind == Kind::rest) ++ellipses;
     if (kind == Kind::position || kind == Kind::slice) ++named;
   }
@@ -80,6 +83,7 @@ graph::Layout subscript(const char* function, const Shape& shape, std::span<cons
         result.shape.push_back(1);
         result.strides.push_back(0);
         break;
+      case Kind::array: break;
       case Kind::rest:
         for (std::size_t i = 0; i < spare; ++i) keep({0, shape[axis], 1});
         break;

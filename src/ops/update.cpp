@@ -57,11 +57,21 @@ void write(Array& target, const graph::Layout& region, NodeRef values) {
   plan::write(loan.handle(), region, std::move(values));
 }
 
+void update(const Selection& part, const char* function, Combiner combine, const Operand& values) {
+  Array& target = Access::target(part);
+  graph::Layout region =
+      ops::subscript("at", ops::node_of("at", target).shape, Access::index(part));
+  // The view of the old elements is gone after this statement, so it does not force a copy.
+  NodeRef result = ops::ref_of(
+      function,
+      combined(function, combine, ops::wrap(ops::view(ops::ref_of("at", target), region)), values));
+  write(target, region, std::move(result));
+}
+
 }  // namespace
 
-Selection::Selection(Array& target, std::span<const Index> index) : target_(&target) {
-  for (const Index& entry : index) index_.push_back(entry);
-}
+Selection::Selection(Array& target, std::span<const Index> index)
+    : target_(&target), index_(index.begin(), index.end()) {}
 
 void Selection::operator=(const Operand& values) && {
   const graph::Node& node = ops::node_of("at", *target_);
@@ -76,28 +86,33 @@ void Selection::operator=(const Operand& values) && {
   write(*target_, region, std::move(fitted));
 }
 
-void Selection::update(const char* function, Combiner combine, const Operand& values) {
-  graph::Layout region = ops::subscript("at", ops::node_of("at", *target_).shape, index_);
-  // The view of the old elements is gone after this statement, so it does not force a copy.
-  NodeRef result = ops::ref_of(
-      function, combined(function, combine,
-                         ops::wrap(ops::view(ops::ref_of("at", *target_), region)), values));
-  write(*target_, region, std::move(result));
+void Selection::operator+=(const Operand& values) && { update(*this, "operator+=", add, values); }
+void Selection::operator-=(const Operand& values) && {
+  update(*this, "operator-=", subtract, values);
 }
-
-void Selection::operator+=(const Operand& values) && { update("operator+=", add, values); }
-void Selection::operator-=(const Operand& values) && { update("operator-=", subtract, values); }
-void Selection::operator*=(const Operand& values) && { update("operator*=", multiply, values); }
-void Selection::operator/=(const Operand& values) && { update("operator/=", divide, values); }
-void Selection::operator%=(const Operand& values) && { update("operator%=", remainder, values); }
-void Selection::operator&=(const Operand& values) && { update("operator&=", bitwise_and, values); }
-void Selection::operator|=(const Operand& values) && { update("operator|=", bitwise_or, values); }
-void Selection::operator^=(const Operand& values) && { update("operator^=", bitwise_xor, values); }
+void Selection::operator*=(const Operand& values) && {
+  update(*this, "operator*=", multiply, values);
+}
+void Selection::operator/=(const Operand& values) && {
+  update(*this, "operator/=", divide, values);
+}
+void Selection::operator%=(const Operand& values) && {
+  update(*this, "operator%=", remainder, values);
+}
+void Selection::operator&=(const Operand& values) && {
+  update(*this, "operator&=", bitwise_and, values);
+}
+void Selection::operator|=(const Operand& values) && {
+  update(*this, "operator|=", bitwise_or, values);
+}
+void Selection::operator^=(const Operand& values) && {
+  update(*this, "operator^=", bitwise_xor, values);
+}
 void Selection::operator<<=(const Operand& values) && {
-  update("operator<<=", bitwise_left_shift, values);
+  update(*this, "operator<<=", bitwise_left_shift, values);
 }
 void Selection::operator>>=(const Operand& values) && {
-  update("operator>>=", bitwise_right_shift, values);
+  update(*this, "operator>>=", bitwise_right_shift, values);
 }
 
 Array& Array::operator+=(const Operand& other) & {
