@@ -20,17 +20,17 @@ struct IndexArray;
 // Shares an `IndexArray`. `std::shared_ptr` would slow down the compiling of every user's file.
 class IndexArrayRef {
  public:
-  constexpr IndexArrayRef() = default;
+  IndexArrayRef() = default;
   explicit IndexArrayRef(const Array& positions);
   IndexArrayRef(std::vector<std::int64_t> positions, const std::optional<Shape>& shape);
-  constexpr IndexArrayRef(const IndexArrayRef& other) noexcept : array_(other.array_) {
+  IndexArrayRef(const IndexArrayRef& other) noexcept : array_(other.array_) {
     if (array_ != nullptr) retain(array_);
   }
-  constexpr IndexArrayRef& operator=(IndexArrayRef other) noexcept {
+  IndexArrayRef& operator=(IndexArrayRef other) noexcept {
     std::swap(array_, other.array_);
     return *this;
   }
-  constexpr ~IndexArrayRef() {
+  ~IndexArrayRef() {
     if (array_ != nullptr) release(array_);
   }
 
@@ -89,16 +89,16 @@ inline constexpr Ellipsis ellipsis{};
 class Index {
  public:
   /// The whole axis.
-  constexpr Index() = default;
+  Index() = default;
   /// One position, which removes the axis. A negative one counts from the end.
   template <detail::Integer T>
-  constexpr Index(T position) : kind_(Kind::position), position_(detail::Int(position)) {}
+  Index(T position) : kind_(Kind::position), position_(detail::Int(position)) {}
   /// A range of positions.
-  constexpr Index(const Slice& slice) : slice_(slice) {}
+  Index(const Slice& slice) : slice_(slice) {}
   /// A new axis.
-  constexpr Index(NewAxis /*tag*/) : kind_(Kind::new_axis) {}
+  Index(NewAxis /*tag*/) : kind_(Kind::new_axis) {}
   /// The remaining axes.
-  constexpr Index(Ellipsis /*tag*/) : kind_(Kind::rest) {}
+  Index(Ellipsis /*tag*/) : kind_(Kind::rest) {}
   /// An index array of any integer dtype, on the device of the array that it indexes. A position
   /// out of range is treated as `IndexMode::raise` says.
   Index(const Array& positions) : kind_(Kind::array), array_(positions) {}
