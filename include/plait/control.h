@@ -23,7 +23,8 @@ void eval(const Arrays&... arrays) {
 /// The same, for a list built at run time.
 void eval(std::span<const Array> arrays);
 
-/// Waits for all work that has been started, on every device.
+/// Waits for all work that has been started, on every device. It also finishes the pending work
+/// that reads borrowed or exported memory, whose owner may then write to it.
 void synchronize();
 
 /// The steps that evaluating `x` would run, and their generated code. It runs nothing.
@@ -35,7 +36,8 @@ struct Stats {
   std::int64_t launches = 0;
   /// GPU kernels built, from source or from the disk cache.
   std::int64_t compiles = 0;
-  /// The memory that arrays and scratch space hold now. Idle memory in a pool does not count.
+  /// The memory that arrays and scratch space hold now. Idle memory in a pool does not count,
+  /// nor does borrowed memory. Exported memory counts until its consumer lets go.
   std::int64_t bytes_in_use = 0;
   /// The most that `bytes_in_use` has been.
   std::int64_t peak_bytes = 0;

@@ -10,7 +10,8 @@ struct Counters {
   std::int64_t compiles = 0;      // GPU kernels built, from source or from the disk cache.
   std::int64_t bytes_in_use = 0;  // Held by arrays and scratch space, not by a pool.
   std::int64_t peak_bytes = 0;
-  std::int64_t bytes_copied = 0;  // Copied because a write could not go in place.
+  std::int64_t bytes_borrowed = 0;  // Others' memory that arrays keep alive; not in the above.
+  std::int64_t bytes_copied = 0;    // Copied because a write could not go in place.
 };
 
 /// Use under the engine lock.

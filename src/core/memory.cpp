@@ -7,6 +7,7 @@
 
 #include "core/counters.h"
 #include "core/fail.h"
+#include "core/sharing.h"
 
 namespace plait {
 namespace {
@@ -25,7 +26,7 @@ std::size_t size_class(std::size_t bytes) {
 }  // namespace
 
 Buffer::~Buffer() {
-  if (memory_ != nullptr) memory_->recycle(block_, capacity_);
+  if (memory_ != nullptr) memory_->recycle(*this);
 }
 
 Buffer Memory::allocate(std::size_t bytes) {
@@ -35,12 +36,12 @@ Buffer Memory::allocate(std::size_t bytes) {
                       device_, bytes, largest);
   }
   std::size_t capacity = std::min(size_class(bytes), largest);
-  void* block = nullptr;
-  if (auto found = idle_.find(capacity); found != idle_.end() && !found->second.empty()) {
-    block = found->second.back();
-    found->second.pop_back();
-    idle_bytes_ -= capacity;
-  } else {
+  void* block = take_idle(capacity);
+  if (block == nullptr && !once_shared_.empty()) {
+    reclaim_shared();
+    block = take_idle(capacity);
+  }
+  if (block == nullptr) {
     trim_to(std::max(kIdleAllowance, peak_bytes_));
     block = allocate_block(capacity);
     if (block == nullptr) {
@@ -63,11 +64,40 @@ Buffer Memory::allocate(std::size_t bytes) {
   return buffer;
 }
 
-void Memory::trim() { trim_to(0); }
+void Memory::trim() {
+  reclaim_shared();
+  trim_to(0);
+}
 
-void Memory::recycle(void* block, std::size_t capacity) noexcept {
-  used_bytes_ -= capacity;
-  counters().bytes_in_use -= static_cast<std::int64_t>(capacity);
+void* Memory::take_idle(std::size_t capacity) {
+  auto found = idle_.find(capacity);
+  if (found == idle_.end() || found->second.empty()) return nullptr;
+  void* block = found->second.back();
+  found->second.pop_back();
+  idle_bytes_ -= capacity;
+  return block;
+}
+
+void Memory::recycle(const Buffer& buffer) noexcept {
+  used_bytes_ -= buffer.capacity();
+  counters().bytes_in_use -= static_cast<std::int64_t>(buffer.capacity());
+  if (!buffer.is_shared()) return make_idle(buffer.block(), buffer.capacity());
+  try {
+    once_shared_.emplace_back(buffer.block(), buffer.capacity());
+  } catch (const std::bad_alloc&) {
+    free_block(buffer.block(), buffer.capacity());
+  }
+}
+
+// Put off until a block is needed, since it makes Plait's work follow everybody else's.
+void Memory::reclaim_shared() {
+  if (once_shared_.empty()) return;
+  if (Sharing* others = sharing()) others->wait_for_all_streams();
+  for (auto [block, capacity] : once_shared_) make_idle(block, capacity);
+  once_shared_.clear();
+}
+
+void Memory::make_idle(void* block, std::size_t capacity) noexcept {
   try {
     idle_[capacity].push_back(block);
     idle_bytes_ += capacity;

@@ -10,6 +10,7 @@
 namespace plait {
 
 class Memory;
+class Sharing;
 
 /// One allocation, which goes back to its pool when destroyed.
 class Buffer {
@@ -22,12 +23,23 @@ class Buffer {
   }
   ~Buffer();
 
+  /// Memory that belongs to no pool. It is aligned to `kForeignAlignment` only, and has no spare
+  /// capacity. Nothing is done with it when the buffer is destroyed.
+  static Buffer foreign(void* block, std::size_t bytes) { return {nullptr, block, bytes, bytes}; }
+  /// The widest vector that a kernel loads or stores.
+  static constexpr std::size_t kForeignAlignment = 16;
+
   /// What `Memory::allocate_block` returned: an address, or a handle of the device's API.
   void* block() const { return block_; }
   /// The bytes that were asked for.
   std::size_t size() const { return size_; }
-  /// The block's size: at least what was asked for, and a multiple of `Memory::kGranule`.
+  /// The block's size: at least what was asked for, and in a pool a multiple of `Memory::kGranule`.
   std::size_t capacity() const { return capacity_; }
+
+  /// Whether code outside Plait has, or once had, its address. Nothing may then write to it or take
+  /// it over, and a bool in it may be any byte.
+  bool is_shared() const { return shared_; }
+  void mark_shared() { shared_ = true; }
 
  private:
   friend class Memory;
@@ -38,16 +50,18 @@ class Buffer {
     std::swap(block_, other.block_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
+    std::swap(shared_, other.shared_);
   }
 
   Memory* memory_ = nullptr;
   void* block_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  bool shared_ = false;
 };
 
-/// All work on a device runs in the order of the calls, so a freed block may be reused at once.
-/// Offsets and sizes are in bytes and need no alignment.
+/// All work on a device runs in the order of the calls, so a freed block may be reused at once
+/// unless it was shared. Offsets and sizes are in bytes and need no alignment.
 class Memory {
  public:
   /// Blocks are multiples of this size, and at least this aligned.
@@ -73,6 +87,9 @@ class Memory {
   /// Waits for all work on the device.
   virtual void synchronize() = 0;
 
+  /// Null unless blocks are addresses that code outside Plait can use.
+  virtual Sharing* sharing() { return nullptr; }
+
  protected:
   /// Returns null when the device is out of memory.
   virtual void* allocate_block(std::size_t bytes) = 0;
@@ -83,12 +100,17 @@ class Memory {
 
  private:
   friend class Buffer;
-  void recycle(void* block, std::size_t capacity) noexcept;
+  void* take_idle(std::size_t capacity);
+  void recycle(const Buffer& buffer) noexcept;
+  void make_idle(void* block, std::size_t capacity) noexcept;
+  void reclaim_shared();
   void trim_to(std::size_t idle_bytes) noexcept;
 
   std::string device_;
   std::size_t max_buffer_bytes_;
   std::map<std::size_t, std::vector<void*>> idle_;  // By capacity.
+  // Blocks that were shared, and their capacities. Others' queued work may still be using them.
+  std::vector<std::pair<void*, std::size_t>> once_shared_;
   std::size_t idle_bytes_ = 0;
   std::size_t used_bytes_ = 0;
   std::size_t peak_bytes_ = 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/engine_lock.h"
+#include "graph/exposure.h"
 
 namespace plait::graph {
 namespace {
@@ -25,12 +26,35 @@ Node::Node(Kind node_kind, Backend& node_device, DType node_dtype, const Shape& 
       kind(node_kind) {
   edges_.resize(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    Node& source = *inputs[i];
-    edges_[i] = {&source, this, nullptr, source.uses_};
-    if (source.uses_ != nullptr) source.uses_->previous = &edges_[i];
-    source.uses_ = &edges_[i];
-    ++source.use_count_;
+    edges_[i].reader = this;
+    link(edges_[i], *inputs[i]);
   }
+}
+
+Node::~Node() = default;
+
+void Node::link(Edge& edge, Node& source) noexcept {
+  edge = {&source, edge.reader, nullptr, source.uses_};
+  if (source.uses_ != nullptr) source.uses_->previous = &edge;
+  source.uses_ = &edge;
+  ++source.use_count_;
+}
+
+void Node::unlink(Edge& edge, Node*& dead) noexcept {
+  Node& source = *edge.input;
+  (edge.previous != nullptr ? edge.previous->next : source.uses_) = edge.next;
+  if (edge.next != nullptr) edge.next->previous = edge.previous;
+  if (--source.use_count_ == 0 && source.handle_count() == 0) {
+    source.next_dead_ = std::exchange(dead, &source);
+  }
+}
+
+void Node::redirect(const Edge& use, Node& other) noexcept {
+  Edge& edge = edges_[static_cast<std::size_t>(&use - edges_.data())];
+  Node* dead = nullptr;
+  unlink(edge, dead);
+  link(edge, other);
+  destroy(dead);
 }
 
 bool Node::expands() const { return bytes() > std::max(largest_read, kNegligibleBytes); }
@@ -63,14 +87,7 @@ std::list<Node*>& Node::large_stored() {
 }
 
 void Node::detach(Node*& dead) noexcept {
-  for (Edge& edge : edges_) {
-    Node& source = *edge.input;
-    (edge.previous != nullptr ? edge.previous->next : source.uses_) = edge.next;
-    if (edge.next != nullptr) edge.next->previous = edge.previous;
-    if (--source.use_count_ == 0 && source.handle_count() == 0) {
-      source.next_dead_ = std::exchange(dead, &source);
-    }
-  }
+  for (Edge& edge : edges_) unlink(edge, dead);
   edges_.clear();
 }
 

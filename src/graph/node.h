@@ -37,6 +37,7 @@ struct IndexAxis {
   int axis = 0;               // Likewise for the error.
 };
 
+class Exposure;
 class Node;
 
 /// One node's use of another. The uses of a node form a list, so that a write can find them.
@@ -47,8 +48,9 @@ struct Edge {
   Edge* next = nullptr;
 };
 
-/// An array's value, which never changes. Evaluation turns any node into a stored one, so all but
-/// the constant members need the engine lock. A node lives while it has handles or readers.
+/// An array's value, which never changes unless it has an `exposure`. Evaluation turns any node
+/// into a stored one, so all but the constant members need the engine lock. A node lives while it
+/// has handles or readers.
 class Node {
  public:
   Node(Kind node_kind, Backend& node_device, DType node_dtype, const Shape& node_shape,
@@ -77,6 +79,8 @@ class Node {
   Buffer buffer;        // stored: row-major
   Faults faults;        // stored
 
+  std::unique_ptr<Exposure> exposure;  // stored: while code outside Plait may write to the buffer
+
   // Estimates of the pending work behind the node. Evaluating part of it leaves them too high.
   std::uint32_t depth = 0;
   std::int64_t largest_read = 0;  // The bytes of the largest stored array that it reads.
@@ -104,12 +108,17 @@ class Node {
   void update_estimates();
   /// Makes this a stored node, and lets go of its inputs.
   void settle(Buffer values, Faults new_faults);
+  /// Makes `use`, one of this node's, read `other` instead, which has the same value.
+  void redirect(const Edge& use, Node& other) noexcept;
   /// Every stored node of more than negligible size, oldest first.
   static std::list<Node*>& large_stored();
 
  private:
   friend class NodeRef;
-  ~Node() = default;
+  ~Node();
+  static void link(Edge& edge, Node& source) noexcept;
+  /// Adds the edge's input to `dead` if nothing else keeps it.
+  static void unlink(Edge& edge, Node*& dead) noexcept;
   /// Detaches the inputs, and adds those that nothing else keeps to `dead`.
   void detach(Node*& dead) noexcept;
   static void destroy(Node* dead) noexcept;

@@ -18,7 +18,8 @@ struct Destination {
     auto bytes = static_cast<std::size_t>(result.bytes());
     Node* target = result.kind == Kind::scatter ? &result.input(0) : nullptr;
     if (target != nullptr) faults = target->faults;
-    if (target != nullptr && target->use_count() == 1 && target->handle_count() == 0) {
+    if (target != nullptr && target->use_count() == 1 && target->handle_count() == 0 &&
+        !target->buffer.is_shared()) {
       taken_from = target;
       return;
     }
