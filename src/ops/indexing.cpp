@@ -1,47 +1,21 @@
-// Gathers and scatters: each works out which elements its indices address.
+// The functions that gather and scatter.
 #include "plait/indexing.h"
 
 #include <algorithm>
-#include <vector>
 
-#include "graph/make.h"
 #include "ops/check.h"
 #include "ops/operands.h"
 #include "ops/promote.h"
+#include "ops/scatter.h"
 #include "plait/control.h"
 #include "plait/reduction.h"
 
 namespace plait {
 namespace {
 
-using graph::Layout;
 using graph::NodeRef;
-
-graph::Bounds bounds_of(IndexMode mode) {
-  switch (mode) {
-    case IndexMode::drop: return graph::Bounds::drop;
-    case IndexMode::clip: return graph::Bounds::clip;
-    case IndexMode::wrap: return graph::Bounds::wrap;
-    default: return graph::Bounds::raise;
-  }
-}
-
-// The elements of an array that some indices address.
-struct Addressing {
-  Layout layout;
-  std::vector<graph::Indices> indices;
-  bool drops_all = false;  // An indexed axis is empty, and the mode allows that.
-};
-
-// Which axes of an array are indexed, and how the indices are laid out.
-struct Pattern {
-  std::size_t first_axis = 0;  // The axes before it stay, as do those after the indexed ones.
-  std::size_t axis_count = 1;
-  std::size_t batch_count = 0;  // Leading axes of the indices that run along the array's own.
-  bool has_tuples = false;      // Whether the last axis of the indices holds their coordinates.
-  IndexMode mode = IndexMode::raise;
-  bool from_end = true;
-};
+using ops::address;
+using ops::Pattern;
 
 NodeRef checked_indices(const char* function, const Array& indices, const Backend& device) {
   NodeRef node = ops::ref_of(function, indices);
@@ -50,45 +24,6 @@ NodeRef checked_indices(const char* function, const Array& indices, const Backen
     fail<TypeError>("{}: indices must be integers, not {}", function, node->dtype);
   }
   return node;
-}
-
-Addressing address(const char* function, const Shape& shape, const NodeRef& indices,
-                   const Pattern& pattern) {
-  graph::Strides strides = Layout::row_major(shape).strides;
-  graph::Strides index_strides = Layout::row_major(indices->shape).strides;
-  Addressing result;
-  Layout coordinates;  // Of the first coordinate of each element, in `indices`.
-  auto add_axis = [&](std::int64_t extent, std::int64_t stride, std::int64_t index_stride) {
-    result.layout.shape.push_back(extent);
-    result.layout.strides.push_back(stride);
-    coordinates.strides.push_back(index_stride);
-  };
-  std::size_t end_axis = pattern.first_axis + pattern.axis_count;
-  std::size_t index_rank = indices->shape.size() - (pattern.has_tuples ? 1 : 0);
-  for (std::size_t axis = 0; axis < pattern.first_axis; ++axis) {
-    add_axis(shape[axis], strides[axis], axis < pattern.batch_count ? index_strides[axis] : 0);
-  }
-  for (std::size_t axis = pattern.batch_count; axis < index_rank; ++axis) {
-    add_axis(indices->shape[axis], 0, index_strides[axis]);
-  }
-  for (std::size_t axis = end_axis; axis < shape.size(); ++axis) {
-    add_axis(shape[axis], strides[axis], 0);
-  }
-  ops::check_shape(function, result.layout.shape);
-  coordinates.shape = result.layout.shape;
-
-  for (std::size_t axis = pattern.first_axis; axis < end_axis; ++axis, ++coordinates.offset) {
-    if (shape[axis] == 0 && element_count(coordinates.shape) > 0) {
-      if (pattern.mode != IndexMode::drop) {
-        fail<IndexError>("{}: every index is out of range for axis {} of size 0", function, axis);
-      }
-      result.drops_all = true;
-    }
-    result.indices.push_back({ops::view(indices, coordinates),
-                              {shape[axis], strides[axis], bounds_of(pattern.mode),
-                               pattern.from_end, function, static_cast<int>(axis)}});
-  }
-  return result;
 }
 
 // The pattern of `gather_nd` and `scatter_nd`.
@@ -108,27 +43,6 @@ Pattern tuple_pattern(const char* function, const Shape& shape, const Shape& ind
                      function, indices, length, shape, shape.size() - batch);
   }
   return {batch, length, batch, has_tuples, mode};
-}
-
-Array gathered(const NodeRef& source, Addressing where) {
-  NodeRef node = where.drops_all
-                     ? graph::constant(source->device, source->dtype, where.layout.shape, 0)
-                     : graph::gather(source, where.layout, where.indices);
-  where.indices.clear();  // Or the planner would take them for arrays that the user still names.
-  return ops::admitted(std::move(node));
-}
-
-NodeRef scattered(NodeRef target, Addressing where, NodeRef updates, graph::Update update) {
-  if (where.drops_all || updates->size == 0) return target;
-  target = graph::scatter(target, where.layout, where.indices, updates, update);
-  where.indices.clear();  // As in `gathered`.
-  updates = {};
-  return plan::admit(std::move(target));
-}
-
-// The dtype in which a scatter adds elements of `dtype`.
-DType adding_dtype(DType dtype, std::int64_t update_count) {
-  return dtype == bool_ ? counting_dtype(update_count + 1) : ops::widen_halves(dtype);
 }
 
 std::int64_t bins_needed(const Array& x, IndexMode mode) {
@@ -160,7 +74,7 @@ Array take(const Array& x, const Array& indices, std::optional<detail::Int> axis
   Pattern pattern{.first_axis = ops::checked_axis("take", axis.value_or(0), source->shape.size()),
                   .mode = options.mode};
   NodeRef index = checked_indices("take", indices, source->device);
-  return gathered(source, address("take", source->shape, index, pattern));
+  return ops::wrap(ops::gathered(source, address("take", source->shape, index, pattern)));
 }
 
 Array gather_nd(const Array& x, const Array& indices, const GatherOptions& options) {
@@ -168,17 +82,17 @@ Array gather_nd(const Array& x, const Array& indices, const GatherOptions& optio
   NodeRef index = checked_indices("gather_nd", indices, source->device);
   Pattern pattern =
       tuple_pattern("gather_nd", source->shape, index->shape, options.batch_dims, options.mode);
-  return gathered(source, address("gather_nd", source->shape, index, pattern));
+  return ops::wrap(ops::gathered(source, address("gather_nd", source->shape, index, pattern)));
 }
 
 Array scatter_nd(const Array& target, const Array& indices, const Operand& updates,
                  const ScatterOptions& options) {
   const char* function = "scatter_nd";
   NodeRef base = ops::ref_of(function, target);
-  DType dtype = base->dtype;
   NodeRef index = checked_indices(function, indices, base->device);
-  Addressing where = address(function, base->shape, index,
-                             tuple_pattern(function, base->shape, index->shape, 0, options.mode));
+  ops::Addressing where =
+      address(function, base->shape, index,
+              tuple_pattern(function, base->shape, index->shape, 0, options.mode));
   ops::Frame frame{function, &base->device, where.layout.shape};
   const Array* given = ops::Access::array(updates);
   if (given != nullptr && !ops::broadcasts_to(ops::node_of(function, *given).shape, frame.shape)) {
@@ -187,17 +101,11 @@ Array scatter_nd(const Array& target, const Array& indices, const Operand& updat
         "expected {}",
         given->shape(), index->shape, base->shape, frame.shape);
   }
-  if (options.op == Combine::assign) {
-    return ops::wrap(
-        scattered(base, std::move(where), frame.fit(updates, dtype), graph::Update::assign));
-  }
-  ops::check_same_kind(function, ops::promote(function, target, updates), dtype);
-  DType adding = adding_dtype(dtype, element_count(frame.shape));
-  // A scalar is weak, so it rounds to the target's dtype first.
-  NodeRef addends = ops::cast(frame.fit(updates, given != nullptr ? adding : dtype), adding);
-  NodeRef sums =
-      scattered(ops::cast(base, adding), std::move(where), std::move(addends), graph::Update::add);
-  return ops::wrap(ops::cast(std::move(sums), dtype));
+  ops::Scatter scatter =
+      options.op == Combine::assign
+          ? ops::Scatter{std::move(where), frame.fit(updates, base->dtype)}
+          : ops::addition(function, target, std::move(where), updates, ops::Sign::plus);
+  return ops::wrap(ops::scattered(base, std::move(scatter)));
 }
 
 Array bincount(const Array& x, const BincountOptions& options) {
@@ -221,10 +129,10 @@ Array bincount(const Array& x, const BincountOptions& options) {
 
   ops::Frame frame{function, &device, index->shape};
   NodeRef sums =
-      scattered(graph::constant(device, adding, bins, 0),
-                address(function, bins, index, {.mode = options.mode, .from_end = false}),
-                options.weights ? frame.fit(*options.weights, adding) : frame.fit(1, adding),
-                graph::Update::add);
+      ops::scattered(graph::constant(device, adding, bins, 0),
+                     {address(function, bins, index, {.mode = options.mode, .from_end = false}),
+                      options.weights ? frame.fit(*options.weights, adding) : frame.fit(1, adding),
+                      graph::Update::add});
   return ops::wrap(ops::cast(std::move(sums), dtype));
 }
 

@@ -19,18 +19,35 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
   return true;
 }
 
+bool are_broadcastable(const Shape& a, const Shape& b) {
+  for (std::size_t i = a.size(), j = b.size(); i-- > 0 && j-- > 0;) {
+    if (a[i] != b[j] && a[i] != 1 && b[j] != 1) return false;
+  }
+  return true;
+}
+
 Shape common_shape(const char* function, const Shape& a, const Shape& b) {
+  if (!are_broadcastable(a, b)) {
+    fail<ValueError>("{}: shapes {} and {} cannot be broadcast together", function, a, b);
+  }
   const Shape& shorter = a.size() < b.size() ? a : b;
   Shape shape = a.size() < b.size() ? b : a;
   std::size_t added = shape.size() - shorter.size();
   for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
     if (shape[added + axis] == 1) shape[added + axis] = shorter[axis];
   }
-  if (!broadcasts_to(shorter, shape)) {
-    fail<ValueError>("{}: shapes {} and {} cannot be broadcast together", function, a, b);
-  }
   check_shape(function, shape);
   return shape;
+}
+
+Layout broadcast_layout(const Shape& from, const Shape& to) {
+  Layout dense = Layout::row_major(from);
+  Layout layout{to, graph::Strides(to.size(), 0)};
+  std::size_t added = to.size() - from.size();
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (from[axis] != 1) layout.strides[added + axis] = dense.strides[axis];
+  }
+  return layout;
 }
 
 NodeRef view(const NodeRef& source, const Layout& layout) {
@@ -43,13 +60,7 @@ NodeRef reshaped(const NodeRef& source, const Shape& shape) {
 
 NodeRef broadcast(NodeRef source, const Shape& shape) {
   if (source->shape == shape) return source;
-  Layout dense = Layout::row_major(source->shape);
-  Layout layout{shape, graph::Strides(shape.size(), 0)};
-  std::size_t added = shape.size() - dense.shape.size();
-  for (std::size_t axis = 0; axis < dense.shape.size(); ++axis) {
-    if (dense.shape[axis] != 1) layout.strides[added + axis] = dense.strides[axis];
-  }
-  source = graph::view(source, layout);
+  source = graph::view(source, broadcast_layout(source->shape, shape));
   return plan::admit(std::move(source));
 }
 

@@ -11,8 +11,14 @@ namespace plait::ops {
 /// Whether an array of shape `from` can be broadcast to `to`.
 bool broadcasts_to(const Shape& from, const Shape& to);
 
+/// Whether there is a shape that both broadcast to.
+bool are_broadcastable(const Shape& a, const Shape& b);
+
 /// The shape that both broadcast to. Throws ValueError if there is none, or if it is too large.
 Shape common_shape(const char* function, const Shape& a, const Shape& b);
+
+/// An array of shape `from`, as it is seen when broadcast to `to`.
+graph::Layout broadcast_layout(const Shape& from, const Shape& to);
 
 // These four admit the nodes that they make, and check nothing.
 graph::NodeRef view(const graph::NodeRef& source, const graph::Layout& layout);

@@ -1,6 +1,7 @@
 // Compound assignment, and writes through `at`.
 #include "ops/operands.h"
 #include "ops/promote.h"
+#include "ops/scatter.h"
 #include "ops/subscript.h"
 #include "plait/elementwise.h"
 #include "plait/manipulation.h"
@@ -51,21 +52,46 @@ Array without_extra_axes(const Array& x, std::size_t rank) {
   return extents.size() == rank ? reshape(x, extents) : x;
 }
 
-void write(Array& target, const graph::Layout& region, NodeRef values) {
-  if (values->size == 0) return;
-  Loan loan(target);
-  plan::write(loan.handle(), region, std::move(values));
+// `values` as `=` writes them to a part of `target` that has `shape`.
+NodeRef assigned(const graph::Node& target, const Shape& shape, const Operand& values) {
+  ops::Frame frame{"at", &target.device, shape};
+  const Array* array = Access::array(values);
+  bool has_extra_axes = array != nullptr && ops::node_of("at", *array).shape.size() > shape.size();
+  return has_extra_axes ? frame.fit(without_extra_axes(*array, shape.size()), target.dtype)
+                        : frame.fit(values, target.dtype);
 }
 
-void update(const Selection& part, const char* function, Combiner combine, const Operand& values) {
+void write(Array& target, ops::Scatter scatter) {
+  if (scatter.changes_nothing()) return;
+  if (scatter.updates->dtype != target.dtype()) {  // The whole target has to be converted.
+    target = ops::wrap(ops::scattered(ops::ref_of("at", target), std::move(scatter)));
+    return;
+  }
+  Loan loan(target);
+  plan::write(loan.handle(), scatter.where.layout, std::move(scatter.updates),
+              std::move(scatter.where.indices), scatter.update);
+}
+
+// `sign` is how the operator counts repeats in index arrays, if it can.
+void update(const Selection& part, const char* function, Combiner combine, const Operand& values,
+            std::optional<ops::Sign> sign = {}) {
   Array& target = Access::target(part);
-  graph::Layout region =
-      ops::subscript("at", ops::node_of("at", target).shape, Access::index(part));
+  ops::Addressing where = ops::address("at", ops::node_of("at", target), Access::index(part));
+  if (ops::has_arrays(Access::index(part))) {
+    if (!sign) {
+      fail<TypeError>(
+          "{}: only =, += and -= take index arrays; read the elements, combine them, and assign "
+          "the result",
+          function);
+    }
+    ops::Scatter addition = ops::addition(function, target, std::move(where), values, *sign);
+    return write(target, std::move(addition));
+  }
   // The view of the old elements is gone after this statement, so it does not force a copy.
   NodeRef result = ops::ref_of(
-      function,
-      combined(function, combine, ops::wrap(ops::view(ops::ref_of("at", target), region)), values));
-  write(target, region, std::move(result));
+      function, combined(function, combine,
+                         ops::wrap(ops::view(ops::ref_of("at", target), where.layout)), values));
+  write(target, {std::move(where), std::move(result)});
 }
 
 }  // namespace
@@ -75,20 +101,16 @@ Selection::Selection(Array& target, std::span<const Index> index)
 
 void Selection::operator=(const Operand& values) && {
   const graph::Node& node = ops::node_of("at", *target_);
-  graph::Layout region = ops::subscript("at", node.shape, index_);
-  ops::Frame frame{"at", &node.device, region.shape};
-  const Array* array = Access::array(values);
-  bool has_extra_axes =
-      array != nullptr && ops::node_of("at", *array).shape.size() > region.shape.size();
-  NodeRef fitted = has_extra_axes
-                       ? frame.fit(without_extra_axes(*array, region.shape.size()), node.dtype)
-                       : frame.fit(values, node.dtype);
-  write(*target_, region, std::move(fitted));
+  ops::Addressing where = ops::address("at", node, index_);
+  NodeRef updates = assigned(node, where.layout.shape, values);
+  write(*target_, {std::move(where), std::move(updates)});
 }
 
-void Selection::operator+=(const Operand& values) && { update(*this, "operator+=", add, values); }
+void Selection::operator+=(const Operand& values) && {
+  update(*this, "operator+=", add, values, ops::Sign::plus);
+}
 void Selection::operator-=(const Operand& values) && {
-  update(*this, "operator-=", subtract, values);
+  update(*this, "operator-=", subtract, values, ops::Sign::minus);
 }
 void Selection::operator*=(const Operand& values) && {
   update(*this, "operator*=", multiply, values);

@@ -1,4 +1,4 @@
-// A write is a scatter without indices that runs at once.
+// A write is a scatter that runs at once.
 #include "plan/write.h"
 
 #include "core/counters.h"
@@ -21,11 +21,13 @@ bool is_reshape(const Node& node) {
 
 }  // namespace
 
-void write(NodeRef& target, const graph::Layout& region, NodeRef values) {
+void write(NodeRef& target, const graph::Layout& region, NodeRef values,
+           std::vector<graph::Indices> indices, graph::Update update) {
   EngineLock lock;
   if (values->size == 0) return;
   graph::Layout whole = graph::Layout::row_major(target->shape);
-  if (values->size == target->size && region.is_contiguous()) {
+  bool replaces = indices.empty() && update == graph::Update::assign;
+  if (replaces && values->size == target->size && region.is_contiguous()) {
     target = graph::view(values, whole);
     return;
   }
@@ -41,8 +43,9 @@ void write(NodeRef& target, const graph::Layout& region, NodeRef values) {
   Node* const old = target.get();  // The scatter keeps it alive until the write has happened.
   try {
     if (old->handle_count() == 1 && old->use_count() > 0) store_small_readers(*old);
-    target = graph::scatter(target, region, {}, values, graph::Update::assign);
+    target = graph::scatter(target, region, indices, values, update);
     values = {};
+    indices.clear();
     evaluate({&target, 1});
   } catch (...) {
     target = graph::view(target->kind == Kind::stored ? target : NodeRef(old), whole);
