@@ -35,7 +35,7 @@ if(PLAIT_REQUIRE_WEBGPU)
   set(webgpu_need REQUIRED)
 endif()
 
-foreach(folder support ir maths plan cpu cuda webgpu array io tools examples packaging)
+foreach(folder support core ir maths plan cpu cuda webgpu array io tools examples packaging)
   add_subdirectory(${folder})
 endforeach()
 

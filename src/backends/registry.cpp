@@ -16,6 +16,7 @@
 #include "core/engine_lock.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/waits.h"
 #include "kernels/gpu_executor.h"
 
 namespace plait::backends {
@@ -86,6 +87,7 @@ Backend& open(const Family& family, int ordinal) {
   for (const auto& backend : opened) {
     if (backend->info().name == name) return *backend;
   }
+  LongWork work;
   int count = family.count();
   if (ordinal >= count) {
     fail<DeviceError>("{} is unavailable: the last {} device is {}:{}.", name, family.name,
@@ -116,6 +118,7 @@ Backend& open_named(std::string_view name, std::string_view source) {
 }
 
 Backend& best_backend() {
+  LongWork work;
   for (const Family& family : kFamilies) {
     try {
       if (family.count() > 0 && family.is_gpu(0)) return open(family, 0);
@@ -150,6 +153,7 @@ void set_default_backend(Backend& backend) {
 
 std::vector<DeviceStatus> survey() {
   EngineLock lock;
+  LongWork work;
   std::vector<DeviceStatus> found;
   for (const Family& family : kFamilies) {
     int count = 1;
@@ -170,7 +174,10 @@ std::vector<DeviceStatus> survey() {
 
 void synchronize_all() {
   EngineLock lock;
-  for (const auto& backend : registry().opened) backend->memory().synchronize();
+  WaitPolicy policy(WaitPolicy::yielding);
+  const auto& opened = registry().opened;
+  // NOLINTNEXTLINE(modernize-loop-convert): another thread may open a device during a wait
+  for (std::size_t i = 0; i < opened.size(); ++i) opened[i]->memory().synchronize();
 }
 
 }  // namespace plait::backends

@@ -1,20 +1,31 @@
-// The engine's lock, and its behaviour while the process exits.
+// The engine's lock, and its behaviour under contention and while the process exits.
 #include "core/engine_lock.h"
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <thread>
 
+#include "core/thread_state.h"
+
 namespace plait {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // A pause, not a block: a static destructor may be waiting to join the paused thread.
 constexpr std::chrono::seconds kExitPause{2};
+// Outlasts a small operation. Without it, two threads of an interpreter that had met once would go
+// on handing both locks to each other at every call.
+constexpr std::chrono::microseconds kSpin{20};
+// The most that a thread stands back, after a long call, for a waiting one to wake.
+constexpr std::chrono::milliseconds kHandOver{1};
 
 struct State {
-  std::recursive_mutex mutex;
+  std::mutex mutex;
+  std::atomic<int> waiting = 0;
   std::thread::id exiting;
-  std::chrono::steady_clock::time_point resume;
+  Clock::time_point resume;
 };
 
 State& state() {
@@ -22,25 +33,64 @@ State& state() {
   return *kState;
 }
 
-}  // namespace
-
-EngineLock::EngineLock() {
-  State& s = state();
+void contend(State& s) {
+  for (Clock::time_point end = Clock::now() + kSpin; Clock::now() < end;) {
+    if (s.mutex.try_lock()) return;
+  }
+  this_thread_state.become_long();
+  ++s.waiting;
   s.mutex.lock();
+  --s.waiting;
+}
+
+void lock(State& s) {
+  if (!s.mutex.try_lock()) contend(s);
   if (s.exiting == std::thread::id() || s.exiting == std::this_thread::get_id()) return;
   auto resume = s.resume;
   s.mutex.unlock();
+  this_thread_state.become_long();
   std::this_thread::sleep_until(resume);
   s.mutex.lock();
 }
 
-EngineLock::~EngineLock() { state().mutex.unlock(); }
+// A mutex is not fair: a thread that made long calls in a loop would shut the others out.
+void unlock_and_stand_back(State& s) {
+  int waiting = s.waiting;
+  s.mutex.unlock();
+  if (waiting == 0) return;
+  Clock::time_point end = Clock::now() + kHandOver;
+  while (s.waiting >= waiting && Clock::now() < end) std::this_thread::yield();
+}
+
+}  // namespace
+
+EngineLock::EngineLock() {
+  if (this_thread_state.locks++ == 0) lock(state());
+}
+
+EngineLock::~EngineLock() {
+  ThreadState& thread = this_thread_state;
+  if (--thread.locks > 0) return;
+  if (thread.is_long) {
+    unlock_and_stand_back(state());
+  } else {
+    state().mutex.unlock();
+  }
+  thread.end_call_if_over();
+}
+
+bool engine_is_wanted() { return state().waiting > 0; }
+
+void sleep_unlocked(std::chrono::nanoseconds time) {
+  unlock_and_stand_back(state());
+  std::this_thread::sleep_for(time);
+  lock(state());
+}
 
 void pause_other_threads_for_exit() {
-  State& s = state();
-  std::lock_guard lock(s.mutex);
-  s.exiting = std::this_thread::get_id();
-  s.resume = std::chrono::steady_clock::now() + kExitPause;
+  EngineLock lock;
+  state().exiting = std::this_thread::get_id();
+  state().resume = Clock::now() + kExitPause;
 }
 
 }  // namespace plait

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/engine_lock.h"
+#include "core/waits.h"
 
 namespace plait::graph {
 namespace {
@@ -55,6 +56,8 @@ NodeRef upload(Backend& device, DType dtype, const Shape& shape, const void* dat
   if (element_count(shape) == 0) return constant(device, dtype, shape, 0);
   NodeRef node = make(Kind::stored, device, dtype, shape, {});
   auto bytes = static_cast<std::size_t>(node->bytes());
+  LongWork work(bytes >= LongWork::kBytes);
+  WaitPolicy policy(WaitPolicy::interruptible);
   Buffer buffer = device.memory().allocate(bytes);
   device.memory().upload(data, buffer, bytes);
   node->settle(std::move(buffer), {});

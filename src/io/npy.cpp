@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/host.h"
+#include "core/waits.h"
 #include "io/file.h"
 #include "io/npy_header.h"
 #include "ops/access.h"
@@ -24,6 +25,7 @@ auto about_file(const char* function, const std::string& path, Work work) {
     return fmt::format("{}: '{}': {}", function, path.c_str(), cause);
   };
   try {
+    LongWork waits_for_a_disk;
     return work();
   } catch (const FileError& error) {
     throw FileError(named(error.what()));

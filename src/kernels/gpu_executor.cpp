@@ -7,6 +7,7 @@
 #include "core/counters.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/waits.h"
 #include "kernels/recipe.h"
 
 namespace plait::kernels {
@@ -67,6 +68,7 @@ class GpuExecutor final : public plan::Executor {
 
   std::shared_ptr<Kernel> kernel_for(const ir::Program& program) {
     return kernels_.find_or_make(program.digest, [&] {
+      LongWork work;
       dump(program);
       std::shared_ptr<Kernel> kernel = driver_->compile(program);
       ++counters().compiles;

@@ -8,6 +8,7 @@
 #include <limits>
 #include <string>
 
+#include "core/waits.h"
 #include "ops/access.h"
 
 namespace plait {
@@ -80,6 +81,8 @@ Bits element_at(const void* elements, DType dtype, std::size_t i) {
 }
 
 void convert(const void* source, DType from, void* destination, DType to, std::size_t count) {
+  constexpr std::size_t kLongCount = 32 << 10;
+  LongWork work(count >= kLongCount);
   for (std::size_t i = 0; i < count; ++i) {
     Bits bits = convert(element_at(source, from, i), from, to);
     std::memcpy(static_cast<char*>(destination) + i * itemsize(to), &bits, itemsize(to));

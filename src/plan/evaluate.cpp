@@ -6,6 +6,7 @@
 #include "core/engine_lock.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/waits.h"
 #include "graph/make.h"
 #include "plan/partition.h"
 #include "plan/plan.h"
@@ -41,7 +42,11 @@ void store(std::span<Node* const> roots) {
   Snapshot graph(roots);
   Executor& executor = executor_of(*roots[0]);
   executor.plans()
-      .find_or_make(graph.key(), [&] { return std::make_shared<Plan>(graph, executor); })
+      .find_or_make(graph.key(),
+                    [&] {
+                      LongWork work;
+                      return std::make_shared<Plan>(graph, executor);
+                    })
       ->run(graph);
 }
 
@@ -77,10 +82,17 @@ void read(const NodeRef& node, void* destination) {
     }
   }
   Executor& executor = executor_of(*node);
+  auto bytes = static_cast<std::size_t>(node->bytes());
+  LongWork work(bytes >= LongWork::kBytes);
+  {
+    // This goes first since other threads can work while it waits, unlike for the fault table.
+    WaitPolicy policy(WaitPolicy::yielding);
+    executor.memory().download(source->buffer,
+                               static_cast<std::size_t>(first) * itemsize(node->dtype), destination,
+                               bytes);
+  }
+  WaitPolicy policy(WaitPolicy::interruptible);
   executor.fault_table().raise_if_failed(executor.memory(), source->faults);
-  executor.memory().download(source->buffer,
-                             static_cast<std::size_t>(first) * itemsize(node->dtype), destination,
-                             static_cast<std::size_t>(node->bytes()));
 }
 
 std::string explain(const NodeRef& node) {

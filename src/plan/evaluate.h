@@ -16,7 +16,7 @@ void evaluate(std::span<const graph::NodeRef> roots);
 void store(std::span<graph::Node* const> roots);
 
 /// Evaluates `node`, waits, and writes its elements in row-major order. Throws IndexError if it
-/// used an index that was out of range.
+/// used an index that was out of range. If it throws, it may have written some elements.
 void read(const graph::NodeRef& node, void* destination);
 
 /// The steps that `evaluate` would run for `node`, and their code. Runs nothing.

@@ -1,9 +1,11 @@
 // Binds prepared steps to buffers and scalars, and runs them.
 #include "plan/plan.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/counters.h"
+#include "core/waits.h"
 #include "plan/partition.h"
 
 namespace plait::plan {
@@ -70,7 +72,11 @@ Plan::Plan(const Snapshot& graph, Executor& executor) : executor_(executor) {
 
 void Plan::run(const Snapshot& graph) const {
   for (const Snapshot::Entry& entry : graph.entries()) entry.node->was_computed = true;
-  for (const Stage& stage : stages_) run(stage, graph);
+  WaitPolicy policy(WaitPolicy::interruptible);
+  for (const Stage& stage : stages_) {
+    if (&stage != stages_.data()) checkpoint();
+    run(stage, graph);
+  }
 }
 
 void Plan::run(const Stage& stage, const Snapshot& graph) const {
@@ -98,6 +104,10 @@ void Plan::run(const Stage& stage, const Snapshot& graph) const {
     for (int check : stage.outputs[i].checks) inherited.merge(table.depending_on(scalars[check]));
   }
 
+  // A step that stopped half-way through a buffer that it had taken over would lose the old values.
+  bool in_place = std::any_of(destinations.begin(), destinations.end(),
+                              [](const Destination& it) { return it.taken_from != nullptr; });
+  WaitPolicy policy(in_place ? WaitPolicy::steadfast : WaitPolicy::interruptible);
   stage.prepared->run({{buffers.data(), buffers.size()}, {scalars.data(), scalars.size()}, faults});
   for (Destination& destination : destinations) {
     destination.node->settle(std::move(destination.buffer()), std::move(destination.faults));

@@ -35,6 +35,7 @@ TEST(WgpuAbi, FunctionsMatch) {
   CALLBACK(RequestDeviceCallbackInfo);
   CALLBACK(DeviceLostCallbackInfo);
   CALLBACK(BufferMapCallbackInfo);
+  CALLBACK(QueueWorkDoneCallbackInfo);
   CALLBACK(PopErrorScopeCallbackInfo);
   CALLBACK(UncapturedErrorCallbackInfo);
 }
@@ -59,6 +60,9 @@ TEST(WgpuAbi, StructsMatch) {
   FIELD(BufferMapCallbackInfo, mode, mode);
   FIELD(BufferMapCallbackInfo, callback, callback);
   FIELD(BufferMapCallbackInfo, context, userdata1);
+  FIELD(QueueWorkDoneCallbackInfo, mode, mode);
+  FIELD(QueueWorkDoneCallbackInfo, callback, callback);
+  FIELD(QueueWorkDoneCallbackInfo, context, userdata1);
   FIELD(PopErrorScopeCallbackInfo, mode, mode);
   FIELD(PopErrorScopeCallbackInfo, callback, callback);
   FIELD(PopErrorScopeCallbackInfo, context, userdata1);

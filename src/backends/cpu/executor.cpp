@@ -12,6 +12,7 @@
 #include "backends/cpu/wide_sums.h"
 #include "core/counters.h"
 #include "core/fail.h"
+#include "core/waits.h"
 
 namespace plait::cpu {
 namespace {
@@ -22,6 +23,8 @@ constexpr std::int64_t kRowsToFill = 32;
 
 // The least work that is worth waking a thread for.
 constexpr double kTaskCycles = 100'000;
+// The least that is worth letting an interpreter's other threads run for.
+constexpr double kLongCycles = 300'000;
 // Several tasks a thread even out those that start late or run slowly.
 constexpr std::int64_t kTasksPerThread = 8;
 // With fewer tiles of rows than this, lines are split to make about as many tasks.
@@ -54,6 +57,7 @@ class Executor::Prepared final : public plan::PreparedStep {
   Prepared(Executor& executor, Code code) : executor_(executor), code_(std::move(code)) {
     double cycles = estimate_cycles(code_);
     split_ = choose_split(code_, cycles);
+    is_long_ = cycles >= kLongCycles;
     int threads = executor.pool_.size();
     if (threads > 1 && !code_.collides) {
       tasks_ = tasks_worth(cycles, std::min(code_.rows.trips, threads * kTasksPerThread));
@@ -61,6 +65,7 @@ class Executor::Prepared final : public plan::PreparedStep {
   }
 
   void run(const plan::StepArguments& arguments) override {
+    LongWork work(is_long_);
     DefaultFloatMode mode;
     bool alone = tasks_ == 1 && split_.parts == 1;
     executor_.reserve_workspaces(alone ? 1 : executor_.pool_.size(),
@@ -113,6 +118,7 @@ class Executor::Prepared final : public plan::PreparedStep {
   Code code_;
   Split split_;
   std::int64_t tasks_ = 1;
+  bool is_long_ = false;
 };
 
 Executor::Executor(int threads)

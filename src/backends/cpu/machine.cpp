@@ -6,11 +6,16 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/cpu/thread_pool.h"
+
 namespace plait::cpu {
 namespace {
 
 static_assert(std::endian::native == std::endian::little,
               "An element is the first bytes of its Bits");
+
+// A trip takes from tens of nanoseconds to a few hundred microseconds.
+constexpr std::uint32_t kTripsPerCheckpoint = 128;
 
 using Strides = std::array<std::int64_t, kMaxDims>;
 
@@ -74,6 +79,7 @@ void Machine::set_count(int dim, std::int64_t count) {
 }
 
 void Machine::enter(int loop, std::int64_t coordinate) {
+  if (++trips_ % kTripsPerCheckpoint == 0) ThreadPool::checkpoint();
   const Loop& entered = code_.loops[loop];
   coordinates_[loop] = coordinate;
   set_count(entered.dim, std::min(entered.step, entered.extent - coordinate));

@@ -85,6 +85,7 @@ class Machine {
   std::int64_t tile_ = 0;
   std::int64_t part_ = 0;
   std::size_t pass_ = 0;
+  std::uint32_t trips_ = 0;  // Of all loops so far.
 };
 
 /// Runs the trips in [first, last). A loop's body runs whenever it or an outer loop moves on.

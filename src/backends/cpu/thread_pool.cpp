@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
@@ -18,11 +19,17 @@
 #include "backends/cpu/float_mode.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/waits.h"
 
 namespace plait::cpu {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr std::chrono::milliseconds kIdleCheckpointInterval{5};
+
+// On a worker, whether its job has been given up.
+thread_local const std::atomic<bool>* job_abandoned = nullptr;
+struct Abandoned {};
 
 int usable_processors() {
 #ifdef __linux__
@@ -90,31 +97,52 @@ class ThreadPool::Crew {
     task_ = &task;
     count_ = count;
     next_ = 0;
+    abandoned_ = false;
     lock.unlock();
     if (count > static_cast<std::int64_t>(workers_.size())) {
       posted_.notify_all();
     } else {
       for (std::int64_t woken = 1; woken < count; ++woken) posted_.notify_one();
     }
-    take_tasks(0);
-    lock.lock();
-    idle_.wait(lock, [&] { return busy_ == 0; });
+    try {
+      take_tasks(0);
+      while (!becomes_idle()) checkpoint();
+    } catch (...) {
+      lock.lock();
+      abandoned_ = true;
+      next_ = count;
+      idle_.wait(lock, [&] { return busy_ == 0; });
+      throw;
+    }
   }
 
  private:
   void take_tasks(int thread) {
-    for (std::int64_t index = next_++; index < count_; index = next_++) (*task_)(index, thread);
+    for (std::int64_t index = next_++; index < count_; index = next_++) {
+      checkpoint();
+      (*task_)(index, thread);
+    }
+  }
+
+  bool becomes_idle() {
+    std::unique_lock lock(mutex_);
+    return idle_.wait_for(lock, kIdleCheckpointInterval, [&] { return busy_ == 0; });
   }
 
   void serve(int thread) {
     DefaultFloatMode mode;  // A thread starts in the mode of the one that made it.
+    job_abandoned = &abandoned_;
     std::unique_lock lock(mutex_);
     for (;;) {
       posted_.wait(lock, [&] { return stopping_ || next_ < count_; });
       if (stopping_) return;
       ++busy_;
       lock.unlock();
-      take_tasks(thread);
+      try {
+        take_tasks(thread);
+      } catch (const Abandoned&) {
+        // The thread that called `run` has the cause.
+      }
       lock.lock();
       if (--busy_ == 0) idle_.notify_one();
     }
@@ -128,6 +156,7 @@ class ThreadPool::Crew {
   const Task* task_ = nullptr;
   std::int64_t count_ = 0;
   std::atomic<std::int64_t> next_ = 0;
+  std::atomic<bool> abandoned_ = false;
   int busy_ = 0;
   bool stopping_ = false;
   std::vector<std::thread> workers_;
@@ -144,9 +173,17 @@ void ThreadPool::forget_inherited_crew() {
   }
 }
 
+void ThreadPool::checkpoint() {
+  if (job_abandoned == nullptr) return plait::checkpoint();
+  if (*job_abandoned) throw Abandoned();
+}
+
 void ThreadPool::run(std::int64_t count, const Task& task) {
   if (size_ == 1 || count == 1) {
-    for (std::int64_t index = 0; index < count; ++index) task(index, 0);
+    for (std::int64_t index = 0; index < count; ++index) {
+      if (index > 0) checkpoint();
+      task(index, 0);
+    }
     return;
   }
   forget_inherited_crew();

@@ -15,7 +15,8 @@ int default_thread_count();
 /// One thread at a time may use a pool.
 class ThreadPool {
  public:
-  /// Takes a task's index, and that of its thread, which is below `size()`. It must not throw.
+  /// Takes a task's index, and that of its thread, which is below `size()`. It may throw only
+  /// by calling `checkpoint`.
   using Task = std::function<void(std::int64_t task, int thread)>;
 
   /// `size` counts the calling thread.
@@ -27,6 +28,10 @@ class ThreadPool {
   /// Returns when all `count` tasks are done. The caller takes tasks too and waits only for those
   /// that a worker has begun, so the job ends even if no worker ever wakes.
   void run(std::int64_t count, const Task& task);
+
+  /// A long task calls this every few milliseconds at least. It is `plait::checkpoint` on the
+  /// thread that called `run`; once that has thrown, it ends the workers' tasks too.
+  static void checkpoint();
 
  private:
   class Crew;

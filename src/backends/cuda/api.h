@@ -29,6 +29,10 @@ using DevicePointer = unsigned long long;
   X(create_event, cuEventCreate, (Handle*, unsigned))                                              \
   X(record_event, cuEventRecord, (Handle, Handle))                                                 \
   X(synchronize_event, cuEventSynchronize, (Handle))                                               \
+  X(query_event, cuEventQuery, (Handle))                                                           \
+  X(time_between_events, cuEventElapsedTime, (float*, Handle, Handle))                             \
+  X(destroy_event, cuEventDestroy_v2, (Handle))                                                    \
+  X(query_stream, cuStreamQuery, (Handle))                                                         \
   X(allocate, cuMemAlloc_v2, (DevicePointer*, std::size_t))                                        \
   X(free, cuMemFree_v2, (DevicePointer))                                                           \
   X(allocate_pinned, cuMemAllocHost_v2, (void**, std::size_t))                                     \
@@ -59,6 +63,7 @@ using DevicePointer = unsigned long long;
 
 inline constexpr int kOutOfMemory = 2;
 inline constexpr int kNoDevice = 100;
+inline constexpr int kNotReady = 600;
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "backends/cuda/stream.h"
 #include "core/memory.h"
@@ -23,15 +24,16 @@ class DeviceMemory final : public Memory {
     void* bytes = nullptr;
     Handle done = nullptr;
   };
+  using Stages = std::array<Stage, 4>;
+  class Lease;
 
   void* allocate_block(std::size_t bytes) override;
   void free_block(void* block, std::size_t bytes) noexcept override;
-  /// Waits until the GPU has finished with the stage.
-  Stage& idle_stage(std::size_t turn);
+  Stages make_stages() const;
 
   const Stream& stream_;
   const DriverApi& api_;
-  std::array<Stage, 4> stages_;
+  std::vector<Stages> free_stages_;
   std::size_t turn_ = 0;
 };
 

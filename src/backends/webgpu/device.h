@@ -67,9 +67,10 @@ class Device {
   virtual void write(const GpuBuffer& to, std::size_t offset, const void* from,
                      std::size_t bytes) = 0;
   virtual Submission submit() = 0;
+  /// Follows the thread's `WaitPolicy`.
   virtual void wait(Submission submission) = 0;
 
-  /// Waits until submitted work has finished with a buffer, and maps its start.
+  /// Maps the start of a buffer that submitted work has finished with.
   virtual std::byte* map(const GpuBuffer& buffer, std::size_t bytes) = 0;
   virtual void unmap(const GpuBuffer& buffer) = 0;
 };

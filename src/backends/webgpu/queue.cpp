@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/fail.h"
+#include "core/waits.h"
 
 namespace plait::webgpu {
 namespace {
@@ -46,8 +47,7 @@ Queue::Queue(const std::string& name, Device& device)
     : Memory(name, largest_buffer(device)), name_(name), device_(device) {
   uniform_buffer_ = create_own_buffer(Usage::uniform, kUniformBytes);
   // Made now, so that results can still be read once memory has run out.
-  download_staging_ = {create_own_buffer(Usage::download, kChunkBytes),
-                       create_own_buffer(Usage::download, kChunkBytes)};
+  download_stages_.push_back(create_stages(Usage::download));
 }
 
 Queue::~Queue() { trim(); }
@@ -76,23 +76,26 @@ std::unique_ptr<GpuBuffer> Queue::create_own_buffer(Usage usage, std::size_t byt
   return buffer;
 }
 
-const GpuBuffer& Queue::staging(Usage usage, std::size_t chunk) {
-  auto& buffer = (usage == Usage::upload ? upload_staging_ : download_staging_)[chunk % 2];
-  if (!buffer) buffer = create_own_buffer(usage, kChunkBytes);
-  return *buffer;
+Queue::Stages Queue::create_stages(Usage usage) {
+  Stages stages;
+  for (Stage& stage : stages) stage.buffer = create_own_buffer(usage, kChunkBytes);
+  return stages;
 }
 
 void Queue::upload(const void* from, const Buffer& to, std::size_t bytes) {
   const auto* source = static_cast<const std::byte*>(from);
   if (bytes <= kMaxPlainWriteBytes) return write(source, to, bytes);
+  if (!upload_stages_[0].buffer) upload_stages_ = create_stages(Usage::upload);
   for (std::size_t start = 0; start < bytes; start += kChunkBytes) {
+    checkpoint();
     std::size_t size = std::min(kChunkBytes, bytes - start);
     std::size_t padded = align_up(size, kWordBytes);
-    const GpuBuffer& stage = staging(Usage::upload, start / kChunkBytes);
-    std::memcpy(device_.map(stage, padded), source + start, size);
-    device_.unmap(stage);
-    device_.copy(stage, 0, use(to), start, padded);
-    submit();
+    Stage& stage = upload_stages_[start / kChunkBytes % 2];
+    wait(stage.submission);
+    std::memcpy(device_.map(*stage.buffer, padded), source + start, size);
+    device_.unmap(*stage.buffer);
+    device_.copy(*stage.buffer, 0, use(to), start, padded);
+    stage.submission = submit_without_waiting();
   }
 }
 
@@ -115,27 +118,42 @@ void Queue::write(const std::byte* from, const Buffer& to, std::size_t bytes) {
 
 void Queue::download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) {
   if (bytes == 0) return synchronize();
+  if (download_stages_.empty()) download_stages_.push_back(create_stages(Usage::download));
+  std::list<Stages> taken;
+  taken.splice(taken.end(), download_stages_, download_stages_.begin());
+  try {
+    download(taken.front(), from, offset, to, bytes);
+  } catch (...) {
+    download_stages_.splice(download_stages_.begin(), taken);
+    throw;
+  }
+  download_stages_.splice(download_stages_.begin(), taken);
+}
+
+void Queue::download(Stages& stages, const Buffer& from, std::size_t offset, void* to,
+                     std::size_t bytes) {
   std::size_t first = offset / kWordBytes * kWordBytes;
   std::size_t last = align_up(offset + bytes, kWordBytes);
   auto request = [&](std::size_t chunk) {
     std::size_t start = first + chunk * kChunkBytes;
     if (start >= last) return;
-    device_.copy(use(from), start, staging(Usage::download, chunk), 0,
-                 std::min(kChunkBytes, last - start));
-    submit();
+    Stage& stage = stages[chunk % 2];
+    device_.copy(use(from), start, *stage.buffer, 0, std::min(kChunkBytes, last - start));
+    stage.submission = submit_without_waiting();
   };
   request(0);
   for (std::size_t chunk = 0, start = first; start < last; ++chunk, start += kChunkBytes) {
+    if (chunk > 0) checkpoint();
     request(chunk + 1);
-    const GpuBuffer& stage = staging(Usage::download, chunk);
-    const std::byte* mapped = device_.map(stage, std::min(kChunkBytes, last - start));
+    const Stage& stage = stages[chunk % 2];
+    wait(stage.submission);
+    const std::byte* mapped = device_.map(*stage.buffer, std::min(kChunkBytes, last - start));
     std::size_t begin = std::max(start, offset);
     std::size_t end = std::min(start + kChunkBytes, offset + bytes);
     std::memcpy(static_cast<std::byte*>(to) + (begin - offset), mapped + (begin - start),
                 end - begin);
-    device_.unmap(stage);
+    device_.unmap(*stage.buffer);
   }
-  note_idle();
 }
 
 void Queue::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
@@ -146,9 +164,8 @@ void Queue::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
 }
 
 void Queue::synchronize() {
-  if (batch_.commands > 0) submit();
-  if (!in_flight_.empty()) device_.wait(in_flight_.back().submission);
-  note_idle();
+  if (batch_.commands > 0) submit_without_waiting();
+  wait(in_flight_.empty() ? 0 : in_flight_.back().submission);
 }
 
 void Queue::dispatch(const Pipeline& pipeline, std::uint32_t groups,
@@ -187,7 +204,7 @@ void Queue::submit_if_due() {
   }
 }
 
-void Queue::submit() {
+Submission Queue::submit_without_waiting() {
   if (!uniforms_.empty()) {
     device_.write(*uniform_buffer_, 0, uniforms_.data(), uniforms_.size() * kWordBytes);
   }
@@ -196,18 +213,26 @@ void Queue::submit() {
   uniforms_.clear();
   batch_ = {.number = batch_.number + 1};
   batch_limit_ = std::min(2 * batch_limit_, kMaxBatchCommands);
+  return in_flight_.back().submission;
+}
+
+void Queue::submit() {
+  submit_without_waiting();
   while (in_flight_.size() > kMaxSubmissionsInFlight || in_flight_bytes_ > kMaxHeldBytes) {
-    device_.wait(in_flight_.front().submission);
-    in_flight_bytes_ -= in_flight_.front().held_bytes;
-    in_flight_.pop_front();
+    wait(in_flight_.front().submission);
   }
 }
 
-void Queue::note_idle() {
-  in_flight_.clear();
-  in_flight_bytes_ = 0;
-  batch_.held_bytes = 0;
-  batch_limit_ = 1;
+void Queue::wait(Submission submission) {
+  device_.wait(submission);
+  while (!in_flight_.empty() && in_flight_.front().submission <= submission) {
+    in_flight_bytes_ -= in_flight_.front().held_bytes;
+    in_flight_.pop_front();
+  }
+  if (in_flight_.empty() && batch_.commands == 0) {
+    batch_.held_bytes = 0;
+    batch_limit_ = 1;
+  }
 }
 
 }  // namespace plait::webgpu

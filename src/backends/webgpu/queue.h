@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <span>
@@ -50,19 +51,32 @@ class Queue final : public Memory {
     std::size_t held_bytes;
   };
 
+  /// A buffer that the host can map, and the latest submission that uses it.
+  struct Stage {
+    std::unique_ptr<GpuBuffer> buffer;
+    Submission submission = 0;
+  };
+  /// Two, so that the host copies one chunk while the device copies another.
+  using Stages = std::array<Stage, 2>;
+
   void* allocate_block(std::size_t bytes) override;
   void free_block(void* block, std::size_t bytes) noexcept override;
 
   /// The buffer, for a command of the open batch.
   GpuBuffer& use(const Buffer& buffer) const;
   std::unique_ptr<GpuBuffer> create_own_buffer(Usage usage, std::size_t bytes);
-  const GpuBuffer& staging(Usage usage, std::size_t chunk);
+  Stages create_stages(Usage usage);
+  void download(Stages& stages, const Buffer& from, std::size_t offset, void* to,
+                std::size_t bytes);
   const BindGroup& bind_group(const Pipeline& pipeline, std::size_t uniform_bytes,
                               std::span<const Buffer* const> buffers);
   void write(const std::byte* from, const Buffer& to, std::size_t bytes);
   void submit_if_due();
+  /// Also waits while the host is too far ahead.
   void submit();
-  void note_idle();
+  Submission submit_without_waiting();
+  /// Other threads may have used the queue by the time that it returns.
+  void wait(Submission submission);
 
   std::string name_;
   Device& device_;
@@ -73,9 +87,9 @@ class Queue final : public Memory {
 
   std::unique_ptr<GpuBuffer> uniform_buffer_;
   std::vector<std::uint32_t> uniforms_;  // Of the open batch.
-  // Two each way, so that the host copies one chunk while the device copies another.
-  std::array<std::unique_ptr<GpuBuffer>, 2> upload_staging_;
-  std::array<std::unique_ptr<GpuBuffer>, 2> download_staging_;
+  Stages upload_stages_;
+  // Those that no download is using. A second may start while the first waits.
+  std::list<Stages> download_stages_;
 
   // The pool hands out the same blocks again and again, and a kept group halves a launch's cost.
   std::map<const Pipeline*, std::map<std::vector<GpuBuffer*>, std::unique_ptr<BindGroup>>>

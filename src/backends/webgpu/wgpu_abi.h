@@ -77,6 +77,7 @@ struct CallbackInfo {
 using RequestDeviceCallbackInfo = CallbackInfo<Enum, Handle>;
 using DeviceLostCallbackInfo = CallbackInfo<const Handle*, Enum>;
 using BufferMapCallbackInfo = CallbackInfo<Enum>;
+using QueueWorkDoneCallbackInfo = CallbackInfo<Enum>;
 using PopErrorScopeCallbackInfo = CallbackInfo<Enum, Enum>;
 
 struct UncapturedErrorCallbackInfo {
@@ -250,6 +251,7 @@ struct BindGroupDescriptor {
   X(ComputePassEncoderEnd, void(Handle))                                                           \
   X(QueueWriteBuffer, void(Handle, Handle, std::uint64_t, const void*, std::size_t))               \
   X(QueueSubmitForIndex, std::uint64_t(Handle, std::size_t, const Handle*))                        \
+  X(QueueOnSubmittedWorkDone, Future(Handle, QueueWorkDoneCallbackInfo))                           \
   X(BufferMapAsync, Future(Handle, Flags, std::size_t, std::size_t, BufferMapCallbackInfo))        \
   X(BufferGetMappedRange, void*(Handle, std::size_t, std::size_t))                                 \
   X(BufferUnmap, void(Handle))                                                                     \

@@ -10,14 +10,15 @@
 
 #include "backends/webgpu/wgpu_library.h"
 #include "core/fail.h"
+#include "core/waits.h"
 
 namespace plait::webgpu {
 namespace {
 
 constexpr std::uint32_t kLeastGroupSize = 256;
 
-// Waking from a blocking wait takes about as long as a small launch and its wait together.
-constexpr std::chrono::microseconds kSpinTime(200);
+// Waking from a sleep takes longer than a small launch and its wait together.
+constexpr std::chrono::microseconds kSpinTime(10'000);
 
 using Owned = std::unique_ptr<void, void (*)(abi::Handle)>;
 
@@ -159,16 +160,25 @@ class WgpuDevice final : public Device {
     encoder_.reset();
     check_queue();
     abi::Handle handle = commands.get();
-    latest_ = api_.QueueSubmitForIndex(queue_.get(), 1, &handle);
+    api_.QueueSubmitForIndex(queue_.get(), 1, &handle);
     check_queue();
-    return latest_;
+    auto count = [](abi::Enum, abi::StringView, void* context, void*) {
+      ++static_cast<WgpuDevice*>(context)->finished_;
+    };
+    api_.QueueOnSubmittedWorkDone(queue_.get(), {.callback = count, .context = this});
+    return ++submitted_;
   }
 
   void wait(Submission submission) override {
-    check_queue();
-    if (submission == latest_) spin_until([](bool is_idle) { return is_idle; });
-    api_.DevicePoll(device_.get(), 1, &submission);
-    check_queue();
+    auto has_finished = [this, submission] {
+      check_queue();
+      if (finished_ < submission) api_.DevicePoll(device_.get(), 0, nullptr);
+      check_queue();
+      return finished_ >= submission;
+    };
+    // A software adapter needs the core.
+    bool spins = facts_.hardware != Hardware::software;
+    wait_until(has_finished, spins ? kSpinTime : std::chrono::microseconds(0));
   }
 
   std::byte* map(const GpuBuffer& buffer, std::size_t bytes) override {
@@ -181,9 +191,9 @@ class WgpuDevice final : public Device {
     map_status_.reset();
     api_.BufferMapAsync(handle, mode, 0, bytes, {.callback = record, .context = this});
     check_queue();
-    if (!spin_until([&](bool) { return map_status_.has_value(); })) {
-      api_.DevicePoll(device_.get(), 1, nullptr);
-    }
+    api_.DevicePoll(device_.get(), 0, nullptr);
+    check_queue();
+    if (!map_status_) api_.DevicePoll(device_.get(), 1, nullptr);
     if (map_status_ != abi::kMapSuccess && !error_) error_ = "a buffer could not be mapped";
     check_queue();
     return static_cast<std::byte*>(api_.BufferGetMappedRange(handle, 0, bytes));
@@ -279,19 +289,6 @@ class WgpuDevice final : public Device {
     pass_.reset();
   }
 
-  // Polls for a short while, until `is_done(whether the queue is empty)`.
-  template <class IsDone>
-  bool spin_until(const IsDone& is_done) {
-    auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-    while (!is_done(abi::is_true(api_.DevicePoll(device_.get(), 0, nullptr)))) {
-      check_queue();
-      // A software adapter needs the core.
-      if (facts_.hardware == Hardware::software) return false;
-      if (std::chrono::steady_clock::now() > deadline) return false;
-    }
-    return true;
-  }
-
   // After a call whose failure harms nothing else.
   void check(std::string_view action) {
     std::optional<std::string> error = std::exchange(error_, std::nullopt);
@@ -314,12 +311,13 @@ class WgpuDevice final : public Device {
   std::optional<std::string> error_;
   std::optional<std::string> failure_;
   std::optional<abi::Enum> map_status_;
+  Submission submitted_ = 0;
+  Submission finished_ = 0;
 
   Owned device_{nullptr, api_.DeviceRelease};
   Owned queue_{nullptr, api_.QueueRelease};
   Owned encoder_{nullptr, api_.CommandEncoderRelease};
   Owned pass_{nullptr, api_.ComputePassEncoderRelease};
-  Submission latest_ = 0;
 };
 
 }  // namespace

@@ -1,0 +1,1 @@
+target_sources(plait_tests PRIVATE waits_test.cpp)
