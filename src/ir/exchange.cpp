@@ -104,11 +104,11 @@ Values select_each(Value condition, const Values& if_true, const Values& if_fals
   return chosen;
 }
 
-bool Exchange::holds(const Values& like) const {
+std::size_t Exchange::bytes_for(const Values& like) const {
   Packing packing(like);
   std::size_t bytes = 0;
   for (DType word : packing.words()) bytes += itemsize(word) * slots_;
-  return bytes <= kPassBytes;
+  return bytes;
 }
 
 void Exchange::put(Value slot, const Values& tuple) {

@@ -20,8 +20,8 @@ class Exchange {
  public:
   Exchange(Builder& builder, std::uint32_t slots) : builder_(builder), slots_(slots) {}
 
-  /// Whether the slots take whole tuples like `like` within the memory that `pass` allows itself.
-  bool holds(const Values& like) const;
+  /// The shared memory that `put` takes for such tuples.
+  std::size_t bytes_for(const Values& like) const;
 
   // The caller supplies the barriers for these two.
   void put(Value slot, const Values& tuple);

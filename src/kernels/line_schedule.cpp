@@ -15,6 +15,12 @@ using plan::Step;
 static_assert(plan::kMaxPlannedIterations < kMaxLoopIterations / 2);
 
 constexpr int kBytesInFlight = 64;
+// Along memory, an ordered pass merges its teams on each trip, so its trips are longer. But a
+// subgroup's load then touches as many times more cache lines as each thread takes tiles.
+constexpr int kOrderedBytesInFlight = 128;
+constexpr int kMaxOrderedChunks = 4;
+// A team need only be large enough to read this much adjacent memory at once.
+constexpr std::int64_t kTeamBytes = 1024;
 // Of one value. Two or three are alive between passes.
 constexpr int kMaxResidentElements = 32;
 
@@ -29,6 +35,9 @@ constexpr std::int64_t kTripsPerLane = 2;
 constexpr std::int64_t kTripsPerSplit = 4;
 // but not so much that its running sum loses accuracy.
 constexpr std::int64_t kMaxTrips = 512;
+
+constexpr int kSubgroupBits = 5;
+static_assert(1 << kSubgroupBits == ir::kSubgroupSize);
 
 // With lanes apart, 32 neighbouring rows fill a subgroup; 8 still fill memory transactions.
 constexpr int kApartLaneBits = 3;
@@ -53,7 +62,9 @@ std::vector<Pass> find_passes(const Step& step) {
     const plan::Value& value = step.values[v];
     waits[v] = wait_for(step.sources(value));
     if (value.kind != plan::Value::Kind::reduce || step.reductions[value.slot].serial) continue;
-    std::vector<int>& reductions = pass(waits[v]++).reductions;
+    Pass& its_pass = pass(waits[v]++);
+    its_pass.ordered = its_pass.ordered || !step.reductions[value.slot].reducer->merge;
+    std::vector<int>& reductions = its_pass.reductions;
     if (std::count(reductions.begin(), reductions.end(), value.slot) == 0) {
       reductions.push_back(value.slot);
     }
@@ -87,20 +98,24 @@ LineSchedule::LineSchedule(const Step& step, const Survey& survey, const Capabil
       line(step, step.line, survey.tiling()),
       adjacent(rows.count() == 1 || traffic_of(step, survey) == Traffic::along_line),
       span(line.count()),
-      max_bits_(step.line_commutes() ? std::min(kGroupBits, ceil_log2(line.count())) : 0),
+      ordered_(!step.line_commutes()),
+      max_bits_(std::min(kGroupBits, ceil_log2(line.count()))),
       may_split_(may_split && passes.size() == 1 && passes[0].stores.empty()),
       wanted_groups_(capabilities.multiprocessors * kGroupsPerMultiprocessor) {
   std::int64_t serial = survey.serial_iterations();
   if (serial == 0 && step.has_wide_reductions()) {
-    chunks = survey.chunks_for(line.axes(), kBytesInFlight);
+    chunks = ordered_ && adjacent ? std::min(survey.chunks_for(line.axes(), kOrderedBytesInFlight),
+                                             kMaxOrderedChunks)
+                                  : survey.chunks_for(line.axes(), kBytesInFlight);
   }
-  resident = serial == 0 && step.line_commutes() && hold_in_registers(step, survey);
+  resident = serial == 0 && !ordered_ && hold_in_registers(step, survey);
   if (resident) return;
   choose_lanes(step, survey);
   choose_span();
   // Half of the allowance is left for the remainder, the merges and the work done once a row.
   std::int64_t each_trip = serial + static_cast<std::int64_t>(passes.size());
   limit_trips(std::clamp<std::int64_t>(kMaxLoopIterations / 2 / each_trip, 1, kMaxTrips));
+  if (ordered_ && capabilities.fast_shuffles) choose_teams(step, survey);
 }
 
 bool LineSchedule::hold_in_registers(const Step& step, const Survey& survey) {
@@ -141,6 +156,19 @@ void LineSchedule::choose_span() {
   span = std::max(std::int64_t{1} << ceil_log2(even), least);
 }
 
+void LineSchedule::choose_teams(const Step& step, const Survey& survey) {
+  const Access& largest = survey.dominant()[0];
+  int pitch_bits = adjacent ? 0 : kGroupBits - lane_bits;
+  std::int64_t lane_bytes = std::int64_t{chunks} * static_cast<int>(itemsize(largest.dtype)) *
+                            survey.tiling().count(step.axes_of(*largest.address));
+  int enough_bits = std::min(ceil_log2(ceil_div(kTeamBytes, lane_bytes)), kSubgroupBits);
+  team_bits = std::clamp(enough_bits - pitch_bits, 0, lane_bits);
+}
+
+std::int64_t LineSchedule::stretch() const {
+  return ceil_div(span, std::int64_t{chunks} << lane_bits) * chunks << team_bits;
+}
+
 void LineSchedule::limit_trips(std::int64_t most) {
   int enough_bits = adjacent ? max_bits_ : std::min(max_bits_, kApartLaneBits);
   while (ceil_div(span, std::int64_t{chunks} << lane_bits) > most) {
@@ -155,8 +183,9 @@ void LineSchedule::limit_trips(std::int64_t most) {
 }
 
 std::string LineSchedule::describe() const {
-  return fmt::format("{} threads a row, {}; {}{}", 1 << lane_bits,
+  return fmt::format("{} threads a row, {}{}; {}{}", 1 << lane_bits,
                      adjacent ? "side by side" : "apart",
+                     ordered_ ? fmt::format(", in order in teams of {}", 1 << team_bits) : "",
                      resident ? "rows held in registers" : fmt::format("{} passes", passes.size()),
                      splits() > 1 ? fmt::format("; split {} ways", splits()) : "");
 }

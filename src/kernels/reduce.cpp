@@ -15,6 +15,7 @@ using plan::Step;
 
 // For each reduction of a pass, a tuple for each of the thread's rows.
 using Totals = std::vector<std::vector<ir::Values>>;
+using Running = std::vector<std::vector<Accumulators>>;
 
 // Pairwise, which is more accurate than a chain and lets the combiner's operations overlap.
 ir::Values combine_all(const ir::Program& function, std::vector<ir::Values> tuples) {
@@ -35,14 +36,14 @@ class LineKernel {
         schedule_(schedule),
         split_(split),
         writer_(schedule.passes.back().stores.empty() ? "reduce" : "rows", step, capabilities),
-        lanes_(writer_, schedule.lane_bits, schedule.adjacent),
+        lanes_(writer_, schedule.lane_bits, schedule.team_bits, schedule.adjacent),
         row_(writer_, tiling) {}
 
   Launch record() {
     place_thread();
     for (const Pass& pass : schedule_.passes) {
       Totals totals = schedule_.resident ? visit(row_, pass, step_.line_reordered) : stream(pass);
-      for (std::size_t i = 0; i < totals.size(); ++i) finish(pass.reductions[i], totals[i]);
+      for (std::size_t i = 0; i < totals.size(); ++i) finish(pass, pass.reductions[i], totals[i]);
     }
     for (const plan::Store& store : step_.stores) {
       if (split_ != nullptr || (store.over & schedule_.line.axes()) != 0) continue;
@@ -113,7 +114,7 @@ class LineKernel {
   // Does a pass in a loop over this workgroup's span.
   Totals stream(const Pass& pass) {
     SmallVector<int> tips;
-    std::vector<std::vector<Accumulators>> running;
+    Running running;
     for (int r : pass.reductions) {
       for (int operand : step_.reductions[r].operands) tips.push_back(operand);
       running.emplace_back();
@@ -124,17 +125,40 @@ class LineKernel {
     for (const plan::Store* store : pass.stores) tips.push_back(store->value);
     row_.hoist(tips, schedule_.line.axes());
 
+    if (pass.ordered) {
+      loop_in_order(pass, running);
+    } else {
+      loop_interleaved(pass, running);
+    }
+
+    Totals totals(running.size());
+    for (std::size_t k = 0; k < running.size(); ++k) {
+      for (const Accumulators& tuple : running[k]) totals[k].push_back(tuple.get());
+    }
+    return totals;
+  }
+
+  void absorb(const Pass& pass, const Running& running, const Totals& totals, bool out_of_order) {
+    for (std::size_t k = 0; k < totals.size(); ++k) {
+      const ir::Program& function = combiner(pass.reductions[k], out_of_order);
+      for (std::size_t row = 0; row < totals[k].size(); ++row) {
+        running[k][row].set(combine(function, running[k][row].get(), totals[k][row]));
+      }
+    }
+  }
+
+  Totals visit(const Placement& tiles, const Pass& pass, bool out_of_order) {
+    Evaluator at = row_;
+    at.bind(tiles, Spread::line);
+    return visit(at, pass, out_of_order);
+  }
+
+  // Consecutive lanes take consecutive tiles.
+  void loop_interleaved(const Pass& pass, const Running& running) {
     auto loop = [&](const Walk& walk, ir::Value begin, ir::Value end, int chunks, bool unordered) {
       writer_.builder.for_(begin + lanes_.lane(), end, lanes_.count() * chunks, [&](ir::Value i) {
-        Evaluator at = row_;
-        at.bind(walk.place(writer_, i, lanes_.count(), chunks, end), Spread::line);
-        Totals totals = visit(at, pass, unordered);
-        for (std::size_t k = 0; k < totals.size(); ++k) {
-          const ir::Program& function = combiner(pass.reductions[k], unordered);
-          for (std::size_t row = 0; row < totals[k].size(); ++row) {
-            running[k][row].set(combine(function, running[k][row].get(), totals[k][row]));
-          }
-        }
+        Placement tiles = walk.place(writer_, i, lanes_.count(), chunks, end);
+        absorb(pass, running, visit(tiles, pass, unordered), unordered);
       });
     };
     loop(schedule_.line, begin_, end_, schedule_.chunks, step_.line_reordered);
@@ -146,18 +170,40 @@ class LineKernel {
           split_ != nullptr ? row_.frame().start(split_->split_axis, {}) * share : begin_;
       loop(*rest, begin, minimum(begin + share, count), 1, true);
     }
+  }
 
-    Totals totals(running.size());
-    for (std::size_t k = 0; k < running.size(); ++k) {
-      for (const Accumulators& tuple : running[k]) totals[k].push_back(tuple.get());
+  // Only the first thread of each team ends with a total. All make the same number of trips, since
+  // they merge on each.
+  void loop_in_order(const Pass& pass, const Running& running) {
+    ir::Builder& builder = writer_.builder;
+    int chunks = schedule_.chunks;
+    ir::Value stretch = writer_.uniform(schedule_.stretch());
+    ir::Value first = begin_ + lanes_.team() * stretch + lanes_.place_in_team() * chunks;
+    builder.for_(writer_.literal(0), stretch, lanes_.team_size() * chunks, [&](ir::Value done) {
+      Totals totals =
+          visit(schedule_.line.place(writer_, first + done, 1, chunks, end_), pass, false);
+      for (std::size_t k = 0; k < totals.size(); ++k) {
+        const ir::Program& function = combiner(pass.reductions[k], false);
+        for (ir::Values& tuple : totals[k]) tuple = lanes_.merge_team(function, tuple);
+      }
+      absorb(pass, running, totals, false);
+    });
+    if (std::optional<Walk> rest = schedule_.line.remainder()) {
+      // It is less than a tile, and follows all that the last team of the last span took.
+      ir::Value is_last = (lanes_.lane() + lanes_.team_size() == lanes_.count()) &
+                          (end_ == writer_.uniform(schedule_.line.count()));
+      ir::Value count = select(is_last, writer_.uniform(rest->count()), 0);
+      builder.for_(writer_.literal(0), count, 1, [&](ir::Value i) {
+        absorb(pass, running, visit(rest->place(writer_, {i}), pass, false), false);
+      });
     }
-    return totals;
   }
 
   // Pools the lanes' totals, and hands them to later passes or to the second launch.
-  void finish(int r, std::vector<ir::Values>& totals) {
-    if (step_.line_commutes()) {
-      for (ir::Values& tuple : totals) tuple = lanes_.merge(combiner(r, true), tuple);
+  void finish(const Pass& pass, int r, std::vector<ir::Values>& totals) {
+    for (ir::Values& tuple : totals) {
+      tuple = pass.ordered ? lanes_.merge_teams(combiner(r, false), tuple)
+                           : lanes_.merge(combiner(r, true), tuple);
     }
     if (split_ == nullptr) return row_.provide(r, totals);
     plan::AxisSet axes = row_.result_axes(r);

@@ -97,9 +97,10 @@ Survey::Survey(const plan::Step& step) : step_(step) {
     widen(axis, !rows_ragged);
     rows_ragged = rows_ragged || step.extents[axis] % tiling_.width[axis] != 0;
   }
-  bool commutes = step.line_commutes();
+  // The remainder comes after all the tiles, which is its place only on a line of one axis.
+  bool may_come_last = step.line_commutes() || step.line.size() == 1;
   if (walks_line)
-    widen(step.line.back(), commutes && step.extents[step.line.back()] >= kMinRaggedLine);
+    widen(step.line.back(), may_come_last && step.extents[step.line.back()] >= kMinRaggedLine);
   for (const plan::Reduction& reduction : step.reductions) {
     if (reduction.over.empty() || plan::contains(line, reduction.over.back())) continue;
     widen(reduction.over.back(), false);
@@ -230,7 +231,12 @@ int Survey::chunks_for(AxisSet axes, int bytes) const {
 bool Survey::is_affordable(AxisSet axes, int chunks) const {
   auto elements = [&](AxisSet of) { return tiling_.count(of) * ((of & axes) != 0 ? chunks : 1); };
   std::int64_t code = 0;
+  std::vector<bool> counted(step_.reductions.size());  // Its results share a reduction's code.
   for (const Value& value : step_.values) {
+    if (value.kind == Value::Kind::reduce) {
+      if (counted[value.slot]) continue;
+      counted[value.slot] = true;
+    }
     int tile = elements(working_axes(step_, value));
     if (tile > kMaxTile) return false;
     code += std::int64_t{tile} * step_.code_of(value);
