@@ -5,6 +5,7 @@
 
 #include "core/engine_lock.h"
 #include "core/waits.h"
+#include "graph/siblings.h"
 
 namespace plait::graph {
 namespace {
@@ -120,6 +121,8 @@ NodeRef reduce(ir::ReducerPtr reducer, std::size_t result, std::span<const NodeR
   std::int64_t count = node->reduced_count();
   node->serial = count <= kAlwaysSerial ||
                  (count <= kSerialToSaveRoom && node->expands() && node->largest_read > 0);
+  // Results of different sizes must still come from one fold.
+  if (auto siblings = siblings_of(*node); !siblings.empty()) node->serial = siblings[0]->serial;
   return node;
 }
 

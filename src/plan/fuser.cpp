@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "graph/siblings.h"
+
 namespace plait::plan {
 namespace {
 
@@ -25,7 +27,12 @@ Fuser::Fuser(const Snapshot& graph, const Constraints& constraints, const PlanLi
       requests_(graph.entries().size()),
       outlives_(graph.entries().size()) {
   for (int n = graph.size(); n-- > 0;) {
-    if (graph.node(n).kind != Kind::stored) visit(n);
+    if (int earlier = graph[n].earlier_siblings; earlier > 0) {
+      visit_siblings(n - earlier, n);
+      n -= earlier;
+    } else if (graph.node(n).kind != Kind::stored) {
+      visit(n);
+    }
   }
 }
 
@@ -37,38 +44,75 @@ std::vector<const Draft*> Fuser::drafts() const {
   return ordered;
 }
 
-void Fuser::visit(int n) {
+bool Fuser::needs_buffer(int n) const {
   const Snapshot::Entry& entry = graph_[n];
   const Node& node = *entry.node;
-  if (constraints_.own_step[n]) return start_step(n);
-
-  bool outlives = outlives_[n] || entry.external;
   bool worth_keeping = (entry.carried || (entry.reused && costs_.is_costly(n))) && !node.expands();
   // A wide reduction in another kernel could round differently, and an array has one value.
-  bool needs_buffer = entry.root || worth_keeping || (is_wide(node) && outlives);
+  return entry.root || worth_keeping || (is_wide(node) && (outlives_[n] || entry.external));
+}
 
+void Fuser::visit(int n) {
+  if (constraints_.own_step[n]) return start_step(n);
+  bool is_kept = needs_buffer(n);
   std::vector<Request> requests = take_requests(n);
   if (requests.empty()) {
-    if (!needs_buffer) return;
+    if (!is_kept) return;
     Build* sibling = sibling_of(n);
-    if (sibling == nullptr) return start_step(n);
-    Draft& draft = sibling->draft;
-    Request whole{sibling, {draft.identity()}, kNone};
-    if (!fits(n, whole) || !can_store_beside(n, whole)) return start_step(n);
-    return store(*sibling, n, draft.identity(), expand(*sibling, n, whole.site));
+    if (sibling == nullptr || !store_beside(*sibling, n)) start_step(n);
+    return;
   }
 
   bool fuse = should_fuse(n, requests) &&
-              (!needs_buffer || (requests.size() == 1 && can_store_beside(n, requests[0])));
+              (!is_kept || (requests.size() == 1 && can_store_beside(n, requests[0])));
   for (const Request& request : requests) {
     Build& build = *request.build;
     int value = fuse ? expand(build, n, request.site) : load(build, n, request.site.index);
     build.draft.define(request.value, value);
-    if (fuse && needs_buffer) store(build, n, request.site.index, value);
+    if (fuse && is_kept) store(build, n, request.site.index, value);
   }
-  if (!fuse) return start_step(n);
-  if (outlives && !needs_buffer) {
-    for (int input : entry.inputs) outlives_[input] = true;
+  if (!fuse) {
+    Build& last = builds_.back();
+    bool may_join = graph::are_siblings(graph_.node(last.draft.root), graph_.node(n)) &&
+                    requests.front().build != &last;
+    if (!may_join || !store_beside(last, n)) start_step(n);
+  } else if (!is_kept && (outlives_[n] || graph_[n].external)) {
+    for (int input : graph_[n].inputs) outlives_[input] = true;
+  }
+}
+
+// The results of a wide reduction must come from one fold, so they all fuse at one site, or else
+// they are all stored.
+void Fuser::visit_siblings(int first, int last) {
+  std::map<int, std::vector<Request>> requests;
+  const Request* place = nullptr;
+  std::size_t kept = 0;
+  bool fuse = true;
+  for (int n = last; n >= first; --n) {
+    const std::vector<Request>& its = requests[n] = take_requests(n);
+    kept += needs_buffer(n) ? 1 : 0;
+    fuse = fuse && !constraints_.own_step[n];
+    if (its.empty()) continue;
+    if (place == nullptr) place = its.data();
+    fuse = fuse && its[0].build == place->build && its[0].site.index == place->site.index &&
+           should_fuse(n, its);
+  }
+  fuse = fuse && place != nullptr && (kept == 0 || can_store_beside(last, *place, kept));
+
+  std::size_t earlier_builds = builds_.size();
+  for (int n = last; n >= first; --n) {
+    const std::vector<Request>& its = requests[n];
+    if (its.empty() && !needs_buffer(n) && !constraints_.own_step[n]) continue;
+    if (fuse) {
+      int value = expand(*place->build, n, its.empty() ? place->site : its[0].site);
+      if (!its.empty()) place->build->draft.define(its[0].value, value);
+      if (needs_buffer(n)) store(*place->build, n, place->site.index, value);
+      continue;
+    }
+    for (const Request& request : its) {
+      request.build->draft.define(request.value, load(*request.build, n, request.site.index));
+    }
+    if (builds_.size() == earlier_builds || !store_beside(builds_.back(), n)) start_step(n);
   }
 }
 
@@ -114,19 +158,29 @@ bool Fuser::fits(int n, const Request& request) const {
   return node.kind != Kind::reduce || build.loops.admits(node, request.site);
 }
 
-bool Fuser::can_store_beside(int n, const Request& request) const {
+bool Fuser::can_store_beside(int n, const Request& request, std::size_t stores) const {
   const Build& build = *request.build;
-  return !constraints_.single_output[build.draft.root] &&
+  return build.draft.step.stores.size() + stores <= constraints_.max_stores[build.draft.root] &&
          build.loops.can_store(request.site, graph_.node(n).size);
 }
 
 // Results of one shape that read the same large array are cheaper together.
 Fuser::Build* Fuser::sibling_of(int n) {
-  if (builds_.empty() || costs_.largest_source(n) == kNone) return nullptr;
+  if (builds_.empty()) return nullptr;
   int other = builds_.back().draft.root;
+  if (graph::are_siblings(graph_.node(other), graph_.node(n))) return &builds_.back();
+  if (costs_.largest_source(n) == kNone) return nullptr;
   bool alike = graph_.node(other).shape == graph_.node(n).shape &&
                costs_.largest_source(other) == costs_.largest_source(n);
   return alike && !builds_.back().draft.scatters ? &builds_.back() : nullptr;
+}
+
+// Stores all of a node in a step of the same shape, if there is room.
+bool Fuser::store_beside(Build& build, int n) {
+  Request whole{&build, {build.draft.identity()}, kNone};
+  if (!fits(n, whole) || !can_store_beside(n, whole)) return false;
+  store(build, n, whole.site.index, expand(build, n, whole.site));
+  return true;
 }
 
 void Fuser::start_step(int n) {

@@ -14,8 +14,10 @@ namespace plait::plan {
 
 /// What earlier attempts found a plan must do to fit the device, for each node.
 struct Constraints {
-  std::vector<bool> own_step;       // It is stored by a step of its own, or is stored already.
-  std::vector<bool> single_output;  // Its step stores nothing else.
+  std::vector<bool> own_step;           // It is stored by a step of its own, or is stored already.
+  std::vector<std::size_t> max_stores;  // Of its step.
+
+  friend bool operator==(const Constraints&, const Constraints&) = default;
 };
 
 /// Visits each node once, after all its readers. By then it knows every step and site that needs
@@ -45,11 +47,14 @@ class Fuser {
 
   // Deciding.
   void visit(int n);
+  void visit_siblings(int first, int last);
+  bool needs_buffer(int n) const;
   std::vector<Request> take_requests(int n);
   bool should_fuse(int n, const std::vector<Request>& requests);
   bool fits(int n, const Request& request) const;
-  bool can_store_beside(int n, const Request& request) const;
+  bool can_store_beside(int n, const Request& request, std::size_t stores = 1) const;
   Build* sibling_of(int n);
+  bool store_beside(Build& build, int n);
   void start_step(int n);
 
   // Spelling nodes out as values.

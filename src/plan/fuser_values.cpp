@@ -1,4 +1,7 @@
 // How the fuser spells each kind of node as values of a step.
+#include <algorithm>
+
+#include "graph/siblings.h"
 #include "plan/fuser.h"
 #include "plan/indexing.h"
 
@@ -6,6 +9,16 @@ namespace plait::plan {
 
 using graph::Kind;
 using graph::Node;
+
+namespace {
+
+bool reads_parameter(const ir::Program& function, std::size_t position) {
+  return std::any_of(function.code.begin(), function.code.end(), [&](const ir::Instruction& i) {
+    return i.kind == ir::Kind::parameter && i.immediate == position;
+  });
+}
+
+}  // namespace
 
 int Fuser::request(Build& build, int n, Site site) {
   const Node& node = graph_.node(n);
@@ -43,7 +56,9 @@ int Fuser::expand(Build& build, int n, const Site& site) {
   const Node& node = graph_.node(n);
   const auto& inputs = graph_[n].inputs;
   Draft& draft = build.draft;
-  if (has_loop(node) && n != draft.root) draft.looping_nodes.push_back(n);
+  if (has_loop(node) && n != draft.root && !graph::are_siblings(node, graph_.node(draft.root))) {
+    draft.looping_nodes.push_back(n);
+  }
   switch (node.kind) {
     case Kind::constant:
       return draft.add({.kind = Value::Kind::scalar,
@@ -55,7 +70,11 @@ int Fuser::expand(Build& build, int n, const Site& site) {
     case Kind::map: {
       ++build.operations;
       SmallVector<int, 3> operands;
-      for (int input : inputs) operands.push_back(request(build, input, site));
+      for (int input : inputs) {
+        bool is_read = !node.function || reads_parameter(*node.function, operands.size());
+        operands.push_back(is_read ? request(build, input, site)
+                                   : draft.literal(graph_.node(input).dtype, 0));
+      }
       if (!node.function) return draft.compute(node.op, node.dtype, operands);
       return draft.add({.kind = Value::Kind::call,
                         .dtype = node.dtype,

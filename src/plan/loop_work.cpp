@@ -1,13 +1,17 @@
 // Follows a step's values into its loops, as a kernel does.
 #include "plan/loop_work.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace plait::plan {
 namespace {
 
-// Allowed for a scalar function, or an operation that loops: float64 fmod takes up to 92.
+// Allowed for a scalar function or an operation that loops: float64 fmod takes up to 92.
 constexpr std::int64_t kCallIterations = 96;
+// The most times that a thread applies a wide reduction's function for each tile, beside once for
+// each element: to merge with a subgroup, and to add to its total.
+constexpr std::int64_t kMergesPerTile = 6;
 constexpr std::int64_t kFarTooMany = 1 << 20;
 
 struct Counter {
@@ -33,13 +37,18 @@ struct Counter {
     computed[v] = true;
     if (work.repeated_code > kFarTooMany || work.iterations > kFarTooMany) return;
     bool reduces = value.kind == Value::Kind::reduce;
+    if (reduces) {
+      // One loop gives all the results.
+      for (std::size_t other = 0; other < v; ++other) {
+        const Value& sibling = step.values[other];
+        if (sibling.kind == Value::Kind::reduce && sibling.slot == value.slot)
+          needed[other] = false;
+      }
+    }
+    work.iterations += repeats * kCallIterations * looping_calls(value);
     AxisSet axes = reduces ? set_of(step.reductions[value.slot].over) & ~unrolled : 0;
     if (axes == 0) {
       for (int source : step.sources(value)) needed[source] = true;
-      if (value.kind == Value::Kind::call ||
-          (value.kind == Value::Kind::compute && ir::may_loop(value.op, value.dtype))) {
-        work.iterations += repeats * kCallIterations * (tile ? tile(value.axes) : 1);
-      }
     } else if (step.reductions[value.slot].serial) {
       work.iterations += repeats * step.count(axes);
       loop(step.sources(value), axes, repeats * step.count(axes), needed);
@@ -47,6 +56,22 @@ struct Counter {
       ++work.line_loops;
       loop(step.sources(value), axes, repeats, needed);
     }
+  }
+
+  // How often a tile of `value` runs a function or an operation that loops.
+  std::int64_t looping_calls(const Value& value) const {
+    auto count = [&](AxisSet axes) -> std::int64_t { return tile ? tile(axes) : 1; };
+    switch (value.kind) {
+      case Value::Kind::compute: return ir::may_loop(value.op, value.dtype) ? count(value.axes) : 0;
+      case Value::Kind::call: return may_loop(*value.function) ? count(value.axes) : 0;
+      case Value::Kind::reduce: break;
+      default: return 0;
+    }
+    const Reduction& reduction = step.reductions[value.slot];
+    const ir::Reducer& reducer = *reduction.reducer;
+    if (!may_loop(reducer.combine) && !(reducer.merge && may_loop(*reducer.merge))) return 0;
+    AxisSet over = set_of(reduction.over);
+    return count(value.axes) * (reduction.serial ? step.count(over) : count(over) + kMergesPerTile);
   }
 
   const Step& step;
@@ -57,6 +82,12 @@ struct Counter {
 };
 
 }  // namespace
+
+bool may_loop(const ir::Program& function) {
+  return std::any_of(function.code.begin(), function.code.end(), [](const ir::Instruction& i) {
+    return i.kind == ir::Kind::loop || (i.kind == ir::Kind::compute && ir::may_loop(i.op, i.dtype));
+  });
+}
 
 LoopWork::LoopWork(const Step& step, AxisSet unrolled, const std::function<int(AxisSet)>& tile) {
   Counter counter{step, unrolled, tile, *this};

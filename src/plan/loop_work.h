@@ -10,6 +10,9 @@ namespace plait::plan {
 /// The most iterations that a plan leaves to one thread, if a workgroup shares each unsplit line.
 inline constexpr std::int64_t kMaxPlannedIterations = 16 << 10;
 
+/// Whether a device may need a loop for a scalar function.
+bool may_loop(const ir::Program& function);
+
 /// For one element of the line. A value that several loops need is computed in each of them, unless
 /// it does not vary there. Counts that are far beyond any limit stop early.
 struct LoopWork {

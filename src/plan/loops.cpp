@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "plan/loop_work.h"
+
 namespace plait::plan {
 namespace {
 
@@ -48,8 +50,8 @@ AxisSet union_of(const SmallVector<AxisSet>& loops) {
 }  // namespace
 
 bool has_loop(const Node& node) {
-  return node.kind == Kind::reduce ||
-         (node.kind == Kind::map && (node.function || ir::may_loop(node.op, node.dtype)));
+  if (node.kind != Kind::map) return node.kind == Kind::reduce;
+  return node.function ? may_loop(*node.function) : ir::may_loop(node.op, node.dtype);
 }
 
 void Loops::hoist(Site& site) const {

@@ -21,8 +21,8 @@ constexpr std::int64_t kThreadsPerRow = 256;
 constexpr std::int64_t kMaxRepeatedCode = 384;
 
 Constraints first_constraints(const Snapshot& graph) {
-  std::vector<bool> none(graph.entries().size());
-  Constraints constraints{none, none};
+  std::size_t count = graph.entries().size();
+  Constraints constraints{std::vector<bool>(count), std::vector<std::size_t>(count, SIZE_MAX)};
   for (int n = 0; n < graph.size(); ++n) {
     Kind kind = graph.node(n).kind;
     if (kind == Kind::stored || kind == Kind::scatter) constraints.own_step[n] = true;
@@ -31,7 +31,8 @@ Constraints first_constraints(const Snapshot& graph) {
   return constraints;
 }
 
-// Marks nodes as stored until none reads more than a limited number of stored ones.
+// Marks nodes as stored until none reads more than a limited number of stored ones, unless it has
+// that many operands.
 class BufferCuts {
  public:
   BufferCuts(const Snapshot& graph, std::vector<bool>& stored)
@@ -41,10 +42,7 @@ class BufferCuts {
     for (int n = 0; n < graph_.size(); ++n) {
       for (reads_[n] = reads_of(n); reads_[n].size() > most; reads_[n] = reads_of(n)) {
         int cut = best_cut(n);
-        if (cut == kNone) {
-          fail<ValueError>("{} cannot read {} arrays in one operation; its limit is {}",
-                           graph_.node(n).device.info().name, reads_[n].size(), most);
-        }
+        if (cut == kNone) break;
         stored_[cut] = true;
       }
     }
@@ -94,14 +92,25 @@ class BufferCuts {
   std::vector<std::vector<int>> reads_;
 };
 
-bool binds_too_many(const BoundStep& bound, const PlanLimits& limits) {
+// How many more buffers a step binds than it may, if that is above 0.
+int excess_buffers(const BoundStep& bound, const PlanLimits& limits) {
   const Step& step = bound.step;
   bool checks = std::any_of(bound.scalars.begin(), bound.scalars.end(), [](const auto& scalar) {
     return scalar.kind == ScalarSource::Kind::fault;
   });
   bool scratch = step.has_wide_reductions() || !step.stores[0].address.terms.empty();
-  return static_cast<int>(step.buffers.size()) + (checks ? 1 : 0) + (scratch ? 1 : 0) >
+  return static_cast<int>(step.buffers.size()) + (checks ? 1 : 0) + (scratch ? 1 : 0) -
          limits.max_buffers;
+}
+
+// For a step of one operation that no cut can help.
+[[noreturn]] void refuse(const graph::Node& node, const BoundStep& bound,
+                         const PlanLimits& limits) {
+  int reads = static_cast<int>(bound.step.buffers.size()) - 1;
+  fail<ValueError>(
+      "{} cannot read {} arrays in one {}; its limit is {}. Stack some of them into one",
+      node.device.info().name, reads, node.kind == Kind::reduce ? "reduction" : "operation",
+      reads - excess_buffers(bound, limits));
 }
 
 bool loops_too_much(const Step& step, bool row_form) {
@@ -130,21 +139,32 @@ std::vector<BoundStep> partition(const Snapshot& graph, const PlanLimits& limits
     Fuser fuser(graph, constraints, limits);
     std::vector<const Draft*> drafts = fuser.drafts();
     std::vector<BoundStep> steps;
-    bool cut_loops = false;
-    bool cut_buffers = false;
+    bool retry = false;
+    int crowded = kNone;  // A step that reads too many buffers.
     for (const Draft* draft : drafts) {
       const BoundStep& bound = steps.emplace_back(finish(*draft));
+      auto excess = static_cast<std::size_t>(std::max(excess_buffers(bound, limits), 0));
+      std::size_t stores = bound.step.stores.size();
       if (!draft->looping_nodes.empty() && loops_too_much(bound.step, draft->row_form)) {
-        next.own_step[middle_loop(graph, *draft)] = cut_loops = true;
-      } else if (binds_too_many(bound, limits)) {
-        next.single_output[draft->root] = cut_buffers = true;
+        next.own_step[middle_loop(graph, *draft)] = retry = true;
+      } else if (excess > 0 && excess < stores && graph.node(draft->root).kind == Kind::reduce) {
+        // Each further step repeats the reduction, so this one keeps all the results that it can.
+        next.max_stores[draft->root] = stores - excess;
+        retry = true;
+      } else if (excess > 0) {
+        next.max_stores[draft->root] = 1;
+        crowded = static_cast<int>(steps.size()) - 1;
       }
     }
-    if (!cut_loops && !cut_buffers) return steps;
-    if (cut_buffers) {
+    if (!retry && crowded == kNone) return steps;
+    if (crowded != kNone) {
+      bool was_strictest = other_buffers == kMaxOtherBuffers;
       for (const Draft* draft : drafts) next.own_step[draft->root] = true;
       other_buffers = std::min(other_buffers + 1, kMaxOtherBuffers);
       BufferCuts(graph, next.own_step).limit_to(limits.max_buffers - other_buffers);
+      if (was_strictest && next == constraints) {
+        refuse(graph.node(drafts[crowded]->root), steps[crowded], limits);
+      }
     }
     constraints = next;
   }

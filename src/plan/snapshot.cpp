@@ -1,6 +1,7 @@
 // Walks pending work without recursion, and keys it.
 #include "plan/snapshot.h"
 
+#include "graph/siblings.h"
 #include "plan/step.h"
 
 namespace plait::plan {
@@ -21,6 +22,7 @@ void add_attributes(KeyWriter& key, const Node& node) {
       const ir::Reducer& reducer = *node.reducer;
       key.add(reducer.combine.digest.low, reducer.combine.digest.high, reducer.merge.has_value(),
               node.reduced_axes, node.result, node.serial);
+      if (reducer.merge) key.add(reducer.merge->digest.low, reducer.merge->digest.high);
       key.add_list(reducer.identity);
       for (std::size_t i = 0; i < node.input_count(); ++i) {
         key.add(is_seed(node, node.input(i)) ? node.input(i).bits : ~Bits{0});
@@ -84,16 +86,21 @@ void Snapshot::collect(std::span<Node* const> roots) {
         continue;
       }
       stack.pop_back();
-      Entry entry{&node};
-      for (std::size_t i = 0; i < node.input_count(); ++i) {
-        entry.inputs.push_back(node.input(i).mark);
-      }
-      entries_.push_back(entry);
-      node.mark = size() - 1;
-      node.update_estimates();
+      append(node, 0);
+      if (node.kind != Kind::reduce || node.serial) continue;
+      int earlier = 0;
+      for (Node* sibling : graph::siblings_of(node)) append(*sibling, ++earlier);
     }
     entries_[root->mark].root = true;
   }
+}
+
+void Snapshot::append(Node& node, int earlier_siblings) {
+  Entry entry{.node = &node, .inputs = {}, .earlier_siblings = earlier_siblings};
+  for (std::size_t i = 0; i < node.input_count(); ++i) entry.inputs.push_back(node.input(i).mark);
+  entries_.push_back(entry);
+  node.mark = size() - 1;
+  node.update_estimates();
 }
 
 void Snapshot::find_references() {
@@ -127,7 +134,8 @@ Digest Snapshot::key() const {
     const Node& node = *entry.node;
     bool external = entry.external && !entry.inputs.empty();
     key.add(node.kind, node.dtype,
-            entry.root | external << 1 | entry.carried << 2 | entry.reused << 3);
+            entry.root | external << 1 | entry.carried << 2 | entry.reused << 3 |
+                entry.earlier_siblings << 4);
     key.add_list(node.shape);
     key.add_list(entry.inputs);
     add_attributes(key, node);

@@ -25,6 +25,9 @@ class Snapshot {
     bool carried = false;
     /// It is named, and has been computed before.
     bool reused = false;
+    /// The results of a wide reduction are adjacent entries, whether or not the roots need them
+    /// all. This many of them come before this one.
+    int earlier_siblings = 0;
   };
 
   /// Also brings the estimates of every node that it visits up to date.
@@ -42,6 +45,7 @@ class Snapshot {
 
  private:
   void collect(std::span<graph::Node* const> roots);
+  void append(graph::Node& node, int earlier_siblings);
   void find_references();
 
   std::vector<Entry> entries_;

@@ -1,0 +1,14 @@
+// The results of one reduction, each of which is a node.
+#pragma once
+
+#include "graph/node.h"
+
+namespace plait::graph {
+
+/// Whether both are pending reductions by one reducer object, of the same operands and axes.
+bool are_siblings(const Node& a, const Node& b);
+
+/// The other results of a reduction that are alive and pending, oldest first.
+SmallVector<Node*> siblings_of(const Node& node);
+
+}  // namespace plait::graph
