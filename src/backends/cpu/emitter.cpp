@@ -1,31 +1,14 @@
-// Chooses the loop for each operation, and broadcasts its operands.
+// Records instructions, and broadcasts their operands.
 #include "backends/cpu/emitter.h"
 
 #include <algorithm>
 #include <bit>
-#include <stdexcept>
 
-#include "core/fail.h"
+#include "backends/cpu/operations.h"
 
 namespace plait::cpu {
-namespace {
 
 using ir::Op;
-
-MapLoop find_loop(Op op, DType from, DType to) {
-  MapLoop loop = op == Op::cast ? cast_loop(from, to) : arithmetic_loop(op, from);
-  if (loop == nullptr) loop = maths_loop(op, from);
-  if (loop == nullptr)
-    fail<std::logic_error>("cpu: {} has no loop for {}", ir::info(op).name, from);
-  return loop;
-}
-
-bool keeps_bits(Op op, DType from, DType to) {
-  if (op != Op::cast) return op == Op::copy || op == Op::bitcast || op == Op::opaque;
-  return from == to || (!is_floating(from) && is_integer(to) && itemsize(from) == itemsize(to));
-}
-
-}  // namespace
 
 Emitter::Emitter(const Tiling& tiling) : depths_{0} {
   code_.tiling = tiling;
@@ -94,9 +77,7 @@ Instruction Emitter::mapping(Op op, MapLoop loop, Dims dims, const LanesList& op
 Lanes Emitter::apply(Op op, DType dtype, const LanesList& operands) {
   Lanes last = operands.back();
   if (keeps_bits(op, last.dtype, dtype)) return {last.reg, dtype, last.dims, last.block};
-  if (op == Op::cast && is_half(last.dtype) && dtype != float32) {
-    return cast(cast(last, float32), dtype);
-  }
+  if (passes_through_float32(op, last.dtype, dtype)) return cast(cast(last, float32), dtype);
   Dims dims = 0;
   for (const Lanes& operand : operands) dims |= operand.dims;
   LanesList inputs = operands;

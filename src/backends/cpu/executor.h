@@ -27,6 +27,7 @@ class Executor final : public plan::Executor {
 
  private:
   class Prepared;
+  class Launcher;
 
   /// Makes sure that the first `threads` threads each have a workspace of `bytes`.
   void reserve_workspaces(int threads, std::size_t bytes);

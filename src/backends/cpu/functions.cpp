@@ -1,4 +1,5 @@
 // Inlines scalar functions into a tile program. Branches and loops run under masks of lanes.
+#include <algorithm>
 #include <stdexcept>
 
 #include "backends/cpu/emitter.h"
@@ -37,7 +38,9 @@ class Inliner {
     int block = Emitter::kRoot;
     Lanes mask;       // A variable: the lanes that are still running it. None means all.
     Lanes condition;  // Of an `if_`.
-    bool is_loop = false;
+    Lanes looping;    // Of a loop: the lanes that have not left it. They may sit out a trip.
+
+    bool is_loop() const { return looping.reg != kNone; }
   };
 
   int block() const { return regions_.back().block; }
@@ -57,7 +60,8 @@ class Inliner {
       case Kind::if_: open(operands[0], false); break;
       case Kind::else_: open(emitter_.apply(Op::bit_not, {close().condition}), false); break;
       case Kind::loop: open(emitter_.constant(bool_, 1), true); break;
-      case Kind::break_: leave_loop(); break;
+      case Kind::break_:
+      case Kind::continue_: leave_trip(instruction.kind == Kind::break_); break;
       case Kind::end: close(); break;
       default: fail<std::logic_error>("cpu: {} is not a scalar function", function_.name);
     }
@@ -76,27 +80,38 @@ class Inliner {
     Lanes mask = outer.reg == kNone ? emitter_.variable(condition, dims_, block())
                                     : emitter_.apply(Op::bit_and, {outer, condition});
     int body = emitter_.open_block(block());
-    regions_.push_back({body, mask.within(body), condition, is_loop});
+    Region region{body, mask.within(body), condition, {}};
+    if (is_loop) region.looping = region.mask;
+    if (is_loop && has_continue()) region.mask = emitter_.variable(region.looping, dims_, body);
+    regions_.push_back(region);
+  }
+
+  bool has_continue() const {
+    return std::any_of(function_.code.begin(), function_.code.end(),
+                       [](const ir::Instruction& i) { return i.kind == Kind::continue_; });
   }
 
   Region close() {
     Region region = regions_.back();
     regions_.pop_back();
-    emitter_.append(block(), {.opcode = region.is_loop ? Opcode::repeat : Opcode::when,
+    Lanes running = region.is_loop() ? region.looping : region.mask;
+    emitter_.append(block(), {.opcode = region.is_loop() ? Opcode::repeat : Opcode::when,
                               .dims = dims_,
-                              .in = {region.mask.reg, kNone, kNone},
+                              .in = {running.reg, kNone, kNone},
                               .item = region.block});
     return region;
   }
 
   // The running lanes drop out of every region up to the innermost loop.
-  void leave_loop() {
+  void leave_trip(bool for_good) {
     Lanes staying = emitter_.apply(Op::bit_not, {regions_.back().mask});
-    for (auto region = regions_.rbegin();; ++region) {
-      emitter_.assign({region->mask}, {emitter_.apply(Op::bit_and, {region->mask, staying})},
-                      block());
-      if (region->is_loop) break;
-    }
+    auto narrow = [&](Lanes mask) {
+      emitter_.assign({mask}, {emitter_.apply(Op::bit_and, {mask, staying})}, block());
+    };
+    auto region = regions_.rbegin();
+    for (; !region->is_loop(); ++region) narrow(region->mask);
+    narrow(region->mask);
+    if (for_good && region->looping.reg != region->mask.reg) narrow(region->looping);
   }
 
   Emitter& emitter_;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "backends/cpu/loops/combiners.h"
 #include "backends/cpu/loops/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,22 +18,12 @@ namespace plait::cpu::HWY_NAMESPACE {
 namespace {
 
 using ir::Op;
-
-template <class T>
-constexpr bool kReal = std::is_floating_point_v<T>;
-
-template <class T>
-using Unsigned = hwy::MakeUnsigned<T>;
-
-// A type in which arithmetic on T wraps: C++ would promote the narrow ones to signed int.
-template <class T>
-using Wrapping = std::conditional_t<kReal<T>, T, decltype(Unsigned<T>{} + 0U)>;
+using Word = std::uint32_t;
 
 // clang-format off
 template <class T> HWY_INLINE T copy(T a) { return a; }
 template <class T> HWY_INLINE T select(Boolean c, T a, T b) { return c != 0 ? a : b; }
 template <class T> HWY_INLINE T negative(T a) { return T(-Wrapping<T>(a)); }
-template <class T> HWY_INLINE T add(T a, T b) { return T(Wrapping<T>(a) + Wrapping<T>(b)); }
 template <class T> HWY_INLINE T subtract(T a, T b) { return T(Wrapping<T>(a) - Wrapping<T>(b)); }
 template <class T> HWY_INLINE T multiply(T a, T b) { return T(Wrapping<T>(a) * Wrapping<T>(b)); }
 template <class T> HWY_INLINE Boolean equal(T a, T b) { return a == b; }
@@ -40,16 +31,17 @@ template <class T> HWY_INLINE Boolean not_equal(T a, T b) { return a != b; }
 template <class T> HWY_INLINE Boolean less(T a, T b) { return a < b; }
 template <class T> HWY_INLINE Boolean less_equal(T a, T b) { return a <= b; }
 template <class T> HWY_INLINE T bit_not(T a) { return T(~a); }
-template <class T> HWY_INLINE T bit_and(T a, T b) { return a & b; }
-template <class T> HWY_INLINE T bit_or(T a, T b) { return a | b; }
-template <class T> HWY_INLINE T bit_xor(T a, T b) { return a ^ b; }
 template <class T> HWY_INLINE Boolean is_nan(T a) { return std::isnan(a); }
 template <class T> HWY_INLINE T floor(T a) { return std::floor(a); }
 template <class T> HWY_INLINE T ceil(T a) { return std::ceil(a); }
 template <class T> HWY_INLINE T trunc(T a) { return std::trunc(a); }
 template <class T> HWY_INLINE T round(T a) { return std::nearbyint(a); }
 template <class T> HWY_INLINE T sqrt(T a) { return std::sqrt(a); }
+template <class T> HWY_INLINE T fma(T a, T b, T c) { return std::fma(a, b, c); }
 HWY_INLINE Boolean logical_not(Boolean a) { return a ^ 1; }
+HWY_INLINE Word multiply_high(Word a, Word b) { return Word(std::uint64_t{a} * b >> 32); }
+HWY_INLINE Word population_count(Word a) { return std::popcount(a); }
+HWY_INLINE Word count_leading_zeros(Word a) { return std::countl_zero(a); }
 // clang-format on
 
 template <class T>
@@ -77,27 +69,6 @@ HWY_INLINE T divide(T a, T b) {
 template <class T>
 HWY_INLINE T fmod(T a, T b) {
   return b == 0 ? T{0} : subtract(a, multiply(divide(a, b), b));
-}
-
-// Comparing both ways round gives both operands when they are equal, whose signs then combine.
-template <class T>
-HWY_INLINE T minimum(T a, T b) {
-  T least = a < b ? a : b;
-  if constexpr (kReal<T>) {
-    auto bits = std::bit_cast<Unsigned<T>>(least) | std::bit_cast<Unsigned<T>>(b < a ? b : a);
-    return std::isunordered(a, b) ? a + b : std::bit_cast<T>(bits);
-  }
-  return least;
-}
-
-template <class T>
-HWY_INLINE T maximum(T a, T b) {
-  T greatest = a > b ? a : b;
-  if constexpr (kReal<T>) {
-    auto bits = std::bit_cast<Unsigned<T>>(greatest) & std::bit_cast<Unsigned<T>>(b > a ? b : a);
-    return std::isunordered(a, b) ? a + b : std::bit_cast<T>(bits);
-  }
-  return greatest;
 }
 
 template <class T>
@@ -140,6 +111,7 @@ MapLoop wrapping_loop(Op op) {
       PLAIT_CASE(trunc);
       PLAIT_CASE(round);
       PLAIT_CASE(sqrt);
+      PLAIT_CASE(fma);
       default: break;
     }
   } else {
@@ -227,6 +199,11 @@ FoldLoops wrapping_fold(Op op) {
 
 MapLoop find_arithmetic(Op op, DType dtype) {
   if (op == Op::bit_not && dtype == bool_) return kMap<logical_not>;
+  if (dtype == uint32) {
+    if (op == Op::multiply_high) return kMap<multiply_high>;
+    if (op == Op::population_count) return kMap<population_count>;
+    if (op == Op::count_leading_zeros) return kMap<count_leading_zeros>;
+  }
   if (op == Op::copy || op == Op::select) dtype = unsigned_like(dtype);
   MapLoop loop = with_wrapping_type(dtype, [&]<class T>(T) { return wrapping_loop<T>(op); });
   return loop != nullptr ? loop : with_type(dtype, [&]<class T>(T) { return signed_loop<T>(op); });

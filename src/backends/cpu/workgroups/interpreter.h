@@ -1,4 +1,4 @@
-// Runs a kernel on the host, a workgroup at a time, with a lane for each thread.
+// Runs a kernel on the host, a few workgroups at a time, with a lane for each thread.
 #pragma once
 
 #include <cstddef>
@@ -37,6 +37,7 @@ class Interpreter {
   struct Arguments {
     std::span<std::byte* const> buffers;
     std::span<const Bits> parameters;
+    bool alone = false;  // No other thread runs groups of the launch, so atomics can be plain.
   };
 
   /// If `monitored`, a monitor sees every access that the kernel names, one group after another.
@@ -45,6 +46,8 @@ class Interpreter {
 
   /// The scratch space that one call of `run` needs, aligned to a cache line.
   std::size_t workspace_bytes() const;
+  /// How many groups share the lanes. A call of `run` is best given a multiple of this.
+  std::uint32_t batch_size() const;
   /// Runs groups `first` to `last - 1`. Threads may call it at once, each with its own workspace.
   void run(const Arguments& arguments, std::uint32_t first, std::uint32_t last,
            std::byte* workspace, Monitor* monitor = nullptr) const;
