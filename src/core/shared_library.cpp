@@ -3,9 +3,28 @@
 
 #include <dlfcn.h>
 
+#include "core/engine_lock.h"
 #include "core/fail.h"
 
 namespace plait {
+namespace {
+
+std::vector<std::string>& added_folders() {
+  static std::vector<std::string> folders;
+  return folders;
+}
+
+}  // namespace
+
+void add_library_folder(const std::string& folder) {
+  EngineLock lock;
+  added_folders().push_back(folder + "/");
+}
+
+std::vector<std::string> library_folders() {
+  EngineLock lock;
+  return added_folders();
+}
 
 std::optional<SharedLibrary> SharedLibrary::open(const std::vector<std::string>& candidates,
                                                  std::string& reason) {

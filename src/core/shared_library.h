@@ -31,4 +31,10 @@ class SharedLibrary {
   std::string path_;
 };
 
+/// Adds a folder that holds GPU libraries, as the Python package does for those that pip brought.
+void add_library_folder(const std::string& folder);
+
+/// Those folders, each with a final slash. Back ends search them before any others.
+std::vector<std::string> library_folders();
+
 }  // namespace plait

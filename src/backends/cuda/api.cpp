@@ -47,8 +47,10 @@ NvrtcApi open_nvrtc_api(int newest) {
   if (auto chosen = environment_text("PLAIT_NVRTC_LIBRARY")) {
     candidates = {*chosen};
   } else {
+    std::vector<std::string> folders = library_folders();
+    folders.insert(folders.end(), {"", PLAIT_CUDA_DIR "/lib/", "/usr/local/cuda/lib64/"});
     for (int major = newest; major >= kOldestNvrtc; --major) {
-      for (const char* folder : {"", PLAIT_CUDA_DIR "/lib/", "/usr/local/cuda/lib64/"}) {
+      for (const std::string& folder : folders) {
         candidates.push_back(fmt::format("{}libnvrtc.so.{}", folder, major));
       }
     }
@@ -57,8 +59,8 @@ NvrtcApi open_nvrtc_api(int newest) {
   auto library = SharedLibrary::open(candidates, reason);
   if (!library) {
     fail<DeviceError>(
-        "cuda is unavailable: NVRTC was not found ({}). Install the CUDA {} toolkit, or `pip "
-        "install nvidia-cuda-nvrtc` and set PLAIT_NVRTC_LIBRARY to its libnvrtc.so.",
+        "cuda is unavailable: NVRTC was not found ({}). Install the CUDA {} toolkit, or set "
+        "PLAIT_NVRTC_LIBRARY to a libnvrtc.so. For Python, install the extra plait[cuda].",
         reason, newest);
   }
   NvrtcApi api;

@@ -17,10 +17,12 @@ constexpr std::string_view kLibraryRemedy =
 
 std::vector<std::string> candidates() {
   if (auto path = environment_text("PLAIT_WGPU_LIBRARY")) return {*path};
-  std::vector<std::string> paths;
+  std::vector<std::string> folders = library_folders();
   const std::string configured = PLAIT_WGPU_DIR;
-  if (!configured.empty()) {
-    paths = {configured + "/libwgpu_native-release.so", configured + "/libwgpu_native.so"};
+  if (!configured.empty()) folders.push_back(configured + "/");
+  std::vector<std::string> paths;
+  for (const std::string& folder : folders) {
+    paths.insert(paths.end(), {folder + "libwgpu_native-release.so", folder + "libwgpu_native.so"});
   }
   paths.insert(paths.end(), {"libwgpu_native.so", "libwgpu_native-release.so"});
   return paths;
