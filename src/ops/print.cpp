@@ -1,4 +1,6 @@
-// Prints arrays as NumPy's `print` does.
+// Prints arrays as NumPy's `print` and `repr` do.
+#include "ops/print.h"
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -158,10 +160,12 @@ Words spell_elements(const Array& x, bool alone) {
   return words;
 }
 
-// Arranges the shown elements in nested brackets.
+// Arranges the shown elements in nested brackets. After an `opening` such as "Array(", it puts
+// commas between them and leaves room for the character that will follow.
 class Page {
  public:
-  Page(const graph::Node& node, Words words) : node_(node), words_(std::move(words)) {
+  Page(const graph::Node& node, Words words, std::string opening = "")
+      : node_(node), words_(std::move(words)), margin_(opening.size()), text_(std::move(opening)) {
     std::size_t width = 0;
     for (const std::string& word : words_) width = std::max(width, word.size());
     for (std::string& word : words_) word.insert(0, width - word.size(), ' ');
@@ -192,21 +196,24 @@ class Page {
   // Goes before an entry of `axis`, which is `width` wide if it is an element.
   void separate(std::size_t axis, std::size_t width) {
     std::size_t rank = node_.shape.size();
+    std::size_t after = margin_ > 0 ? 1 : 0;
+    if (margin_ > 0) text_ += ',';
     std::size_t column = text_.size() - line_start_;
-    if (axis + 1 == rank && column + 1 + width + rank <= kLineWidth) {
+    if (axis + 1 == rank && column + 1 + width + rank + after <= kLineWidth) {
       text_ += ' ';
       return;
     }
     text_.erase(text_.find_last_not_of(' ') + 1);
     text_.append(std::max<std::size_t>(rank - axis - 1, 1), '\n');
     line_start_ = text_.size();
-    text_.append(axis + 1, ' ');
+    text_.append(margin_ + axis + 1, ' ');
   }
 
   static constexpr std::string_view kGap = "...";
 
   const graph::Node& node_;
   Words words_;
+  std::size_t margin_;
   std::size_t next_ = 0;
   std::size_t line_start_ = 0;
   std::string text_;
@@ -219,6 +226,22 @@ std::string to_string(const Array& x) {
   if (x.size() == 0) return "[]";
   graph::NodeRef node = ops::ref_of("to_string", x);
   return Page(*node, spell_elements(shown_part(node), x.ndim() == 0)).text();
+}
+
+std::string ops::to_repr(const Array& x) {
+  const std::string opening = "Array(";
+  graph::NodeRef node = ref_of("to_string", x);
+  std::string text = opening + "[]";
+  if (x.size() > 0) {
+    Words words = spell_elements(shown_part(node), x.ndim() == 0 && x.dtype() == bool_);
+    text = Page(*node, std::move(words), opening).text();
+  }
+  bool hides_shape = x.size() > kSummaryThreshold || (x.size() == 0 && x.ndim() > 1);
+  std::string rest = hides_shape ? fmt::format("shape={}, ", x.shape()) : "";
+  rest += fmt::format("dtype={}, device='{}')", x.dtype(), x.device().name());
+  std::size_t column = text.size() - (text.rfind('\n') + 1);
+  bool fits = column + 2 + rest.size() <= kLineWidth;
+  return text + (fits ? ", " : ",\n" + std::string(opening.size(), ' ')) + rest;
 }
 
 std::ostream& operator<<(std::ostream& out, const Array& x) { return out << to_string(x); }
