@@ -1,0 +1,51 @@
+# The Python package. It is assembled in this folder of the build tree, which PYTHONPATH can name.
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind 3 CONFIG QUIET HINTS ${nanobind_hint})
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python package needs nanobind 3: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/plait)
+
+nanobind_add_module(plait_module NB_SUPPRESS_WARNINGS NOMINSIZE
+  src/argument.cpp
+  src/array.cpp
+  src/control.cpp
+  src/creation.cpp
+  src/devices.cpp
+  src/dtypes.cpp
+  src/elementwise.cpp
+  src/errors.cpp
+  src/function.cpp
+  src/host_data.cpp
+  src/indexing.cpp
+  src/io.cpp
+  src/manipulation.cpp
+  src/module.cpp
+  src/numpy.cpp
+  src/operators.cpp
+  src/pickling.cpp
+  src/reductions.cpp
+  src/subscripts.cpp
+  src/variable.cpp)
+plait_configure(plait_module)
+set_target_properties(plait_module PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)
+target_include_directories(plait_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(plait_module PRIVATE plait::plait fmt::fmt)
+# Other extensions must not bind to the library's symbols, and its own calls are then direct.
+target_link_options(plait_module PRIVATE LINKER:--exclude-libs,ALL)
+set_source_files_properties(src/module.cpp
+  PROPERTIES COMPILE_DEFINITIONS "PLAIT_VERSION=\"${PROJECT_VERSION}\"")
+
+set(package_files "")
+foreach(file __init__.py __main__.py py.typed)
+  add_custom_command(OUTPUT ${package}/${file} DEPENDS plait/${file}
+    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/plait/${file} ${package}/${file})
+  list(APPEND package_files ${package}/${file})
+endforeach()
+add_custom_command(OUTPUT ${package}/_core.pyi DEPENDS plait_module make_stubs.py
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/make_stubs.py
+    $<TARGET_FILE:plait_module> ${package}/_core.pyi)
+list(APPEND package_files ${package}/_core.pyi)
+add_custom_target(plait_python ALL DEPENDS ${package_files})

@@ -1,0 +1,71 @@
+"""Writes the type stubs of the extension module from the module itself, so they cannot drift.
+
+usage: make_stubs.py MODULE_FILE STUB_FILE
+"""
+
+import importlib.util
+import re
+import sys
+from pathlib import Path
+from types import BuiltinFunctionType
+
+from nanobind.stubgen import StubGen
+
+# The names that signatures may use. Those that end in "Like" get an underscore, as the module
+# does not have them. Comparisons give arrays, and arrays have no hash, which `object` forbids.
+PREAMBLE = """\
+# mypy: disable-error-code="assignment, override"
+import os
+from collections.abc import Iterator, Sequence
+from types import EllipsisType
+from typing import Any, Literal, Never, Protocol, SupportsFloat, SupportsIndex, TypeAlias
+
+from typing_extensions import Buffer
+
+class _HasArray(Protocol):
+    def __array__(self) -> Any: ...
+
+class _HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+NumberLike: TypeAlias = SupportsFloat
+ArrayLike: TypeAlias = Array | float | Sequence[Any] | Buffer | _HasArray
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+DTypeLike: TypeAlias = DType | str | type | _HasName
+DeviceLike: TypeAlias = Device | str
+PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+EntryLike: TypeAlias = SupportsIndex | slice | EllipsisType | Sequence[Any] | _HasArray | None
+KeyLike: TypeAlias = EntryLike | tuple[EntryLike, ...]
+
+"""
+
+
+class Generator(StubGen):
+    """Adds the functions of `define`, whose docstrings start with their signatures."""
+
+    def put(self, value: object, name: str | None = None, parent: object = None) -> None:
+        if isinstance(value, BuiltinFunctionType) and parent is self.module:
+            signature, doc = str(value.__doc__).split("\n\n", 1)
+            self.write(f"def {signature}:\n{self.format_docstr(doc, 1)}\n")
+        elif name and parent is self.module and type(value).__name__ == "DType":
+            self.write(f"{name}: DType\n\n")
+        else:
+            super().put(value, name, parent)
+
+
+def main(module_file: str, stub_file: str) -> None:
+    """Loads the module alone, since another `plait` may be installed."""
+    spec = importlib.util.spec_from_file_location("_core", module_file)
+    assert spec is not None and spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.__name__ = "plait"  # As its classes say.
+    generator = Generator(module)
+    generator.put(module)
+    text = PREAMBLE + generator.get()
+    Path(stub_file).write_text(re.sub(r"(?<![\w.])([A-Z]\w+Like)\b", r"_\1", text))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,27 @@
+"""Fused n-dimensional arrays on CUDA, WebGPU and the CPU, with the array API standard's names."""
+
+import importlib.util as _importlib
+import os as _os
+
+from . import _core
+from ._core import *  # noqa: F403
+
+__version__ = _core.__version__
+bool = _core.bool_
+_unpickle = _core._unpickle  # Pickles name it here.
+
+
+def _find_gpu_libraries() -> None:
+    """Points the library at the wheels of wgpu and NVRTC, without importing them."""
+    for package, folder in [
+        ("wgpu", "resources"),
+        ("nvidia", "cu13/lib"),
+        ("nvidia", "cuda_nvrtc/lib"),
+    ]:
+        spec = _importlib.find_spec(package)
+        for root in (spec and spec.submodule_search_locations) or ():
+            if _os.path.isdir(path := _os.path.join(root, folder)):
+                _core._add_library_folder(path)
+
+
+_find_gpu_libraries()

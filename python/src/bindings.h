@@ -1,0 +1,30 @@
+// The parts of the module, each of which has the file that it is named for.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "variable.h"
+
+namespace plait::python {
+
+using ArrayClass = nb::class_<Variable>;
+
+void bind_errors(nb::module_& module);
+void bind_dtypes(nb::module_& module);
+void bind_devices(nb::module_& module);
+
+void bind_array(ArrayClass& array);
+void bind_operators(ArrayClass& array);
+void bind_subscripts(ArrayClass& array);
+void bind_numpy(ArrayClass& array);
+void bind_pickling(nb::module_& module, ArrayClass& array);
+
+void bind_control(nb::module_& module);
+void bind_creation(nb::module_& module);
+void bind_elementwise(nb::module_& module);
+void bind_indexing(nb::module_& module);
+void bind_io(nb::module_& module);
+void bind_manipulation(nb::module_& module);
+void bind_reductions(nb::module_& module);
+
+}  // namespace plait::python

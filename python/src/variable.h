@@ -1,0 +1,79 @@
+// What a `plait.Array` is: a value that can be written to, or a path into one.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+#include <span>
+
+#include "graph/layout.h"
+#include "plait/array.h"
+
+namespace plait::python {
+
+namespace nb = nanobind;
+
+/// A base, which holds an `Array`, or a view, which holds its base and strides over it. A view has
+/// no `Array` of its own, since that would make every write to the base a copy.
+///
+/// Other threads run while one waits for a device, perhaps in the middle of a write. So a base's
+/// value is used only under the engine lock, and all else never changes.
+class Variable {
+ public:
+  using Combiner = Array (*)(const Operand&, const Operand&);
+
+  explicit Variable(Array value);
+  Variable(const Variable&) = delete;
+
+  /// Tells the class what Python calls it.
+  static void set_type(nb::handle type);
+  /// The variable inside `object`, or null if that is no `plait.Array`.
+  static Variable* inside(nb::handle object);
+  /// A new `plait.Array`, independent of all others.
+  static nb::object wrap(Array value);
+
+  /// A stand-in with the same shape, to which to apply a function that makes a view.
+  Array probe() const;
+  /// The view of `parent` that `viewed` is of `parent`'s `probe()`. There is none where strides
+  /// cannot describe it, which only a reshape can bring about. One with repeats is read-only.
+  static std::optional<nb::object> view(nb::handle parent, const Array& viewed,
+                                        bool read_only = false);
+
+  const Shape& shape() const { return layout_.shape; }
+  std::int64_t size() const { return element_count(layout_.shape); }
+  DType dtype() const { return dtype_; }
+  Device device() const { return device_; }
+  bool is_view() const { return base_.is_valid(); }
+  bool is_read_only() const { return read_only_; }
+  /// The positions of the elements in `storage()`.
+  graph::Layout layout() const;
+  /// The base's own value. Hold the engine lock while using it, and keep its shape and dtype.
+  Array& storage() const;
+
+  /// The elements as they are now.
+  Array value() const;
+  /// `self[index] = values`. Here and below, a failure leaves the elements as they were.
+  void assign(std::span<const Index> index, const Operand& values);
+  /// Whether that would write each element of `values` onto itself, as `x[i] += v` ends by doing.
+  bool is_same_part(std::span<const Index> index, const Variable& values) const;
+  /// An operator such as `+=`, which errors call `function`.
+  void update(const char* function, Combiner combine, const Operand& other);
+
+ private:
+  Variable(nb::handle base, const graph::Layout& layout, bool read_only);
+
+  /// The positions in `storage()` of `viewed`, a view of the probe.
+  std::optional<graph::Layout> locate(const Array& viewed) const;
+  void check_writable(const char* function) const;
+  void write(const graph::Layout& region, Array values);
+  void scatter(std::span<const Index> index, const Operand& values);
+
+  mutable Array value_;   // Of a base.
+  nb::object base_;       // Of a view; never itself a view, so chains cost nothing.
+  graph::Layout layout_;  // A base has only the shape.
+  DType dtype_;
+  Device device_;
+  bool read_only_ = false;
+};
+
+}  // namespace plait::python
