@@ -37,6 +37,7 @@ std::string name_of(const testing::TestParamInfo<std::int64_t>& instance) {
 INSTANTIATE_TEST_SUITE_P(, CpuLoops, testing::Values(0, HWY_AVX3, HWY_AVX3 | HWY_AVX2 | HWY_NEON),
                          name_of);
 
+// A third operand is `a` again.
 Elements run(cpu::MapLoop loop, DType from, DType to, const Elements& a, const Elements& b) {
   std::int64_t blocks = ceil_div(static_cast<std::int64_t>(a.size()), cpu::kBlock);
   std::size_t in = itemsize(from), out = itemsize(to);
@@ -46,8 +47,8 @@ Elements run(cpu::MapLoop loop, DType from, DType to, const Elements& a, const E
     std::memcpy(&first[i * in], &a[i], in);
     std::memcpy(&second[i * in], &b[i], in);
   }
-  loop(results.data(), {{first.data(), second.data()}, {cpu::kBlock * in, cpu::kBlock * in}},
-       blocks);
+  std::size_t step = cpu::kBlock * in;
+  loop(results.data(), {{first.data(), second.data(), first.data()}, {step, step, step}}, blocks);
   Elements elements(a.size());
   for (std::size_t i = 0; i < a.size(); ++i) std::memcpy(&elements[i], &results[i * out], out);
   return elements;
@@ -195,6 +196,25 @@ TEST_P(CpuLoops, AResultDoesNotDependOnItsNeighbours) {
       EXPECT_EQ(same, order.size()) << dtype << ' ' << ir::info(reference.op).name;
     }
   }
+}
+
+TEST_P(CpuLoops, FusedMultiplyAddRoundsOnce) {
+  for (DType dtype : {float32, float64}) {
+    // With x = 1 + e, x * (e - 1) + x is e + e * e. A rounded product loses the second term.
+    double e = dtype == float32 ? 0x1p-20 : 0x1p-40;
+    Elements got = run(loop_for(Op::fma, dtype), dtype, dtype, {bits_from_real(dtype, 1 + e)},
+                       {bits_from_real(dtype, e - 1)});
+    EXPECT_EQ(real_from_bits(dtype, got[0]), e + e * e) << dtype;
+  }
+}
+
+TEST_P(CpuLoops, WordsGiveTheirHighProductsAndCountsOfBits) {
+  Elements a = {0, 1, 0xFFFFFFFF, 0x80000000, 0x00F0000F},
+           b = {7, 0xFFFFFFFF, 0xFFFFFFFF, 6, 0x1000};
+  auto apply = [&](Op op) { return run(loop_for(op, uint32), uint32, uint32, a, b); };
+  EXPECT_EQ(apply(Op::multiply_high), (Elements{0, 0, 0xFFFFFFFE, 3, 0xF}));
+  EXPECT_EQ(apply(Op::population_count), (Elements{0, 1, 32, 1, 8}));
+  EXPECT_EQ(apply(Op::count_leading_zeros), (Elements{32, 31, 0, 0, 8}));
 }
 
 // The nearest of a floating dtype's values, by rounding at the right place in a long double.

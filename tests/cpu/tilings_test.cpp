@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/cpu/lower.h"
+#include "cpu/random_programs.h"
 #include "cpu/sketch.h"
 #include "ir/builder.h"
 #include "support/data.h"
@@ -250,6 +251,29 @@ TEST(CpuTilings, LanesBranchAndLoopOnTheirOwn) {
     expected.push_back(steps);
   }
   expect_on_every_tiling(s, expected);
+}
+
+TEST(CpuTilings, RandomFunctionsMatchOneElementAtATime) {
+  Integers xs = numbers(37, 1, -20, 20), ys = numbers(3, 2, 0, 9);
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    ir::Builder b("random");
+    ir::Values arguments = {b.argument(int64), b.argument(int64), b.argument(int64)};
+    auto function =
+        std::make_shared<ir::Program>(b.finish({record_random_code(b, arguments, false, seed)}));
+    Sketch s({37, 3}, {0, 1});
+    s.output(s.add({.kind = Kind::call,
+                    .dtype = int64,
+                    .operands = {s.load(xs, {1, 0}), s.load(ys, {0, 1}), s.literal(seed % 5)},
+                    .function = function}),
+             {3, 1}, 37 * 3);
+    Integers expected;
+    for (int i = 0; i < 37 * 3; ++i) {
+      const Bits given[] = {static_cast<Bits>(xs[i / 3]), static_cast<Bits>(ys[i % 3]), seed % 5};
+      expected.push_back(static_cast<int64_t>(run_one_thread(*function, {.parameters = given})[0]));
+    }
+    SCOPED_TRACE(seed);
+    expect_on_every_tiling(s, expected);
+  }
 }
 
 TEST(CpuTilings, AReducerMayBranch) {
