@@ -15,9 +15,10 @@ using plan::Step;
 static_assert(plan::kMaxPlannedIterations < kMaxLoopIterations / 2);
 
 constexpr int kBytesInFlight = 64;
-// Along memory, an ordered pass merges its teams on each trip, so its trips are longer. But a
-// subgroup's load then touches as many times more cache lines as each thread takes tiles.
+// Along memory, an ordered pass merges its teams on each trip, so its trips are longer. But threads
+// take consecutive tiles, so past a sector each, or a few tiles, a subgroup's loads are scattered.
 constexpr int kOrderedBytesInFlight = 128;
+constexpr int kSectorBytes = 32;
 constexpr int kMaxOrderedChunks = 4;
 // A team need only be large enough to read this much adjacent memory at once.
 constexpr std::int64_t kTeamBytes = 1024;
@@ -89,6 +90,19 @@ Traffic traffic_of(const Step& step, const Survey& survey) {
   return Traffic::none;
 }
 
+// Of the access that moves the most.
+int tile_bytes(const Step& step, const Survey& survey) {
+  const Access& largest = survey.dominant()[0];
+  return survey.tiling().count(step.axes_of(*largest.address)) *
+         static_cast<int>(itemsize(largest.dtype));
+}
+
+int ordered_chunks(const Step& step, const Survey& survey, plan::AxisSet line) {
+  int chunks = std::min(survey.chunks_for(line, kOrderedBytesInFlight), kMaxOrderedChunks);
+  while (chunks > 1 && chunks * tile_bytes(step, survey) > kSectorBytes) chunks /= 2;
+  return chunks;
+}
+
 }  // namespace
 
 LineSchedule::LineSchedule(const Step& step, const Survey& survey, const Capabilities& capabilities,
@@ -104,8 +118,7 @@ LineSchedule::LineSchedule(const Step& step, const Survey& survey, const Capabil
       wanted_groups_(capabilities.multiprocessors * kGroupsPerMultiprocessor) {
   std::int64_t serial = survey.serial_iterations();
   if (serial == 0 && step.has_wide_reductions()) {
-    chunks = ordered_ && adjacent ? std::min(survey.chunks_for(line.axes(), kOrderedBytesInFlight),
-                                             kMaxOrderedChunks)
+    chunks = ordered_ && adjacent ? ordered_chunks(step, survey, line.axes())
                                   : survey.chunks_for(line.axes(), kBytesInFlight);
   }
   resident = serial == 0 && !ordered_ && hold_in_registers(step, survey);
@@ -157,10 +170,8 @@ void LineSchedule::choose_span() {
 }
 
 void LineSchedule::choose_teams(const Step& step, const Survey& survey) {
-  const Access& largest = survey.dominant()[0];
   int pitch_bits = adjacent ? 0 : kGroupBits - lane_bits;
-  std::int64_t lane_bytes = std::int64_t{chunks} * static_cast<int>(itemsize(largest.dtype)) *
-                            survey.tiling().count(step.axes_of(*largest.address));
+  int lane_bytes = chunks * tile_bytes(step, survey);
   int enough_bits = std::min(ceil_log2(ceil_div(kTeamBytes, lane_bytes)), kSubgroupBits);
   team_bits = std::clamp(enough_bits - pitch_bits, 0, lane_bits);
 }
