@@ -58,6 +58,11 @@ Array call(const Arrays& operands, const std::function<ir::Value(const Tuple&)>&
 // Composes maps x -> a x + b, the earlier first.
 Tuple compose(const Tuple& f, const Tuple& g) { return {g[0] * f[0], g[0] * f[1] + g[1]}; }
 
+Tuple add_each(Tuple a, const Tuple& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] + b[i];
+  return a;
+}
+
 ir::Reducer affine() { return reducer_of({uint32, uint32}, {1, 0}, compose); }
 
 // Odd factors forget nothing, so any element that is lost, repeated or moved changes the result.
@@ -250,10 +255,34 @@ TEST_P(Reducers, SiblingsComeFromOnePassHoweverTheyAreAskedFor) {
   }
 }
 
+TEST_P(Reducers, SiblingsThatCannotFuseAreStoredTogether) {
+  for (std::int64_t length : {60, 500}) {
+    Arrays maps = random_maps({200, length});
+    auto [factors, terms] = compose_on_host(maps, 0b10);
+    Words expected;
+    for (std::uint32_t factor : factors) {
+      for (std::uint32_t term : terms) expected.push_back(factor ^ term);
+    }
+    Arrays results = fold(affine(), maps, 0b10);
+    Array table = reshape(results[0], {-1, 1}) ^ results[1];
+    EXPECT_EQ(launches_of([&] { eval(table); }), 2) << length;
+    EXPECT_TRUE(table.to_vector<std::uint32_t>() == expected) << length;
+  }
+}
+
+// All of these at once would take more shared memory than baseline WebGPU has.
+TEST_P(Reducers, ManyWideAccumulatorsThatCommute) {
+  ir::Reducer sums = reducer_of(std::vector(9, int64), std::vector<Bits>(9), add_each);
+  sums.merge = sums.combine;
+  Array x = stored(reshape(arange(301 * 3), {301, 3}));
+  Arrays operands(9, x);
+  operands[8] = x + 1;
+  Array last = fold(sums, operands, 0b01)[8];
+  EXPECT_THAT(last, HasValues({301 * 451, 301 * 452, 301 * 453}));
+}
+
 TEST_P(Reducers, SiblingsRoundAlikeInWhateverKernelsTheyAreUsed) {
-  ir::Reducer twice = reducer_of({float32, float32}, {0, 0}, [](const Tuple& a, const Tuple& b) {
-    return Tuple{a[0] + b[0], a[1] + b[1]};
-  });
+  ir::Reducer twice = reducer_of({float32, float32}, {0, 0}, add_each);
   Array x = array(random_floats(3 * 15000, 1), {3, 15000});
   Arrays sums = fold(twice, {x, x}, 0b10);
   Array spread = stored(x * 0 + reshape(sums[0], {3, 1}));
@@ -336,12 +365,19 @@ Arrays inputs(int count) {
 }
 
 Arrays sums_of(const Arrays& operands) {
-  auto add = [](Tuple a, const Tuple& b) {
-    for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] + b[i];
-    return a;
-  };
   std::size_t count = operands.size();
-  return fold(reducer_of(std::vector(count, float32), std::vector<Bits>(count), add), operands, 1);
+  return fold(reducer_of(std::vector(count, float32), std::vector<Bits>(count), add_each), operands,
+              1);
+}
+
+// Alone, the larger result would fold serially to save room, and the smaller would not.
+TEST(Siblings, OfDifferentSizesShareAFold) {
+  Array x = broadcast_to(inputs(1)[0], {10000, 1000});
+  Arrays sums =
+      fold(reducer_of({int8, int64}, {0, 0}, add_each), {astype(x, int8), astype(x, int64)}, 0b10);
+  std::vector<plan::BoundStep> steps = steps_with_eight_buffers(sums[0] + sums[1]);
+  ASSERT_EQ(steps.size(), 1);
+  EXPECT_EQ(steps[0].step.reductions.size(), 1);
 }
 
 TEST(FewBuffers, SiblingsShareAsFewStepsAsFit) {
