@@ -35,7 +35,7 @@ if(PLAIT_REQUIRE_WEBGPU)
   set(webgpu_need REQUIRED)
 endif()
 
-foreach(folder support core ir maths plan cpu cuda webgpu array io tools examples packaging
+foreach(folder support core ir maths plan cpu cuda webgpu check array io tools examples packaging
     python)
   add_subdirectory(${folder})
 endforeach()
@@ -49,19 +49,22 @@ endfunction()
 
 set(wgsl_dir ${CMAKE_CURRENT_BINARY_DIR}/wgsl)
 set(baseline PLAIT_WEBGPU_BASELINE=1)
+set(on_drivers "*/webgpu*:*/cuda*:*/check*")
 
 plait_add_shard(webgpu "*/webgpu*" "*Large*" ${webgpu_need})
 plait_add_shard(webgpu_baseline "*/webgpu*" "*Large*" ${webgpu_need}
   ENVIRONMENT ${baseline} PLAIT_DUMP_KERNELS=${wgsl_dir})
 plait_add_shard(cuda "*/cuda*" "*Large*")
-plait_add_shard(cpu "*" "*Large*:*/webgpu*:*/cuda*" ENVIRONMENT PLAIT_TEST_CUDA_SOURCE=1)
+plait_add_shard(check "*/check*" "*Large*")
+plait_add_shard(cpu "*" "*Large*:${on_drivers}" ENVIRONMENT PLAIT_TEST_CUDA_SOURCE=1)
 
 plait_add_shard(large.webgpu "*Large*/webgpu*" "" FULL ${webgpu_need})
 plait_add_shard(large.webgpu_baseline "*Large*/webgpu*" "" FULL ${webgpu_need}
   ENVIRONMENT ${baseline})
 plait_add_shard(large.cuda "*Large*/cuda*" "" FULL)
-plait_add_shard(large.cpu "*Large*" "*/webgpu*:*/cuda*" FULL)
-set_tests_properties(large.webgpu large.webgpu_baseline large.cuda large.cpu
+plait_add_shard(large.check "*Large*/check*" "" FULL)
+plait_add_shard(large.cpu "*Large*" "${on_drivers}" FULL)
+set_tests_properties(large.webgpu large.webgpu_baseline large.cuda large.check large.cpu
   PROPERTIES RESOURCE_LOCK memory)
 
 # Chromium compiles the WGSL that the baseline shard has just written.

@@ -10,6 +10,7 @@
 #include <memory>
 #include <string>
 
+#include "backends/check/check.h"
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
 #include "backends/webgpu/webgpu.h"
@@ -29,13 +30,16 @@ struct Family {
   bool (*is_gpu)(int ordinal);
   /// Null for the CPU, which is its own executor.
   std::unique_ptr<kernels::Driver> (*open_driver)(int ordinal, const std::string& name);
+  /// Whether its work runs on a library's own threads, and so must be finished at exit.
+  bool is_asynchronous;
 };
 
 // In order of preference.
 constexpr std::array kFamilies = {
-    Family{"cuda", cuda::device_count, [](int) { return true; }, cuda::open_driver},
-    Family{"webgpu", webgpu::device_count, webgpu::is_gpu, webgpu::open_driver},
-    Family{"cpu", [] { return 1; }, [](int) { return false; }, nullptr}};
+    Family{"cuda", cuda::device_count, [](int) { return true; }, cuda::open_driver, true},
+    Family{"webgpu", webgpu::device_count, webgpu::is_gpu, webgpu::open_driver, true},
+    Family{"cpu", [] { return 1; }, [](int) { return false; }, nullptr, false},
+    Family{"check", [] { return 1; }, [](int) { return false; }, check::open_driver, false}};
 
 struct Registry {
   std::vector<std::unique_ptr<Backend>> opened;
@@ -95,6 +99,7 @@ Backend& open(const Family& family, int ordinal) {
   }
   if (family.open_driver == nullptr) return *opened.emplace_back(cpu::open_executor());
   opened.push_back(kernels::make_gpu_executor(family.open_driver(ordinal, name)));
+  if (!family.is_asynchronous) return *opened.back();
   registry().driver_process = getpid();
   // For an exit from another thread. Handlers run in reverse, so this must follow the driver's.
   std::atexit(finish_work_at_exit);
@@ -113,7 +118,8 @@ Backend& open_named(std::string_view name, std::string_view source) {
     if (ordinal >= 0 && family.name == name.substr(0, colon)) return open(family, ordinal);
   }
   fail<ValueError>(
-      "{}: \"{}\" is not a device name; use cpu, cuda or webgpu, or a numbered one such as cuda:1",
+      "{}: \"{}\" is not a device name; use cpu, cuda, webgpu or check, or a numbered one such as "
+      "cuda:1",
       source, name);
 }
 
@@ -126,7 +132,7 @@ Backend& best_backend() {
       continue;  // Nobody asked for this one, and `survey` tells why it is missing.
     }
   }
-  return open(kFamilies.back(), 0);
+  return open_named("cpu", "device");
 }
 
 }  // namespace

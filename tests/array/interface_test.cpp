@@ -103,7 +103,8 @@ TEST(DeviceNames, TheListHasEveryBackEndOrTheReasonForItsAbsence) {
       EXPECT_ERROR(Device(status.name), DeviceError, status.reason);
     }
   }
-  for (const char* name : {"cpu", "cuda", "webgpu"}) EXPECT_TRUE(names.contains(name)) << name;
+  for (const char* name : {"cpu", "cuda", "webgpu", "check"})
+    EXPECT_TRUE(names.contains(name)) << name;
 }
 
 // Reports the default device of a fresh process.

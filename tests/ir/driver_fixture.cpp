@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 
+#include "backends/check/check.h"
 #include "backends/cuda/cuda.h"
 #include "backends/webgpu/webgpu.h"
 #include "core/environment.h"
@@ -17,6 +18,7 @@ kernels::Driver& open(const std::string& name) {
   static auto* const kOpened = new std::map<std::string, std::unique_ptr<kernels::Driver>>;
   std::unique_ptr<kernels::Driver>& driver = (*kOpened)[name];
   if (driver) return *driver;
+  if (name == "check") return *(driver = check::open_driver(0, name));
   bool is_cuda = name == "cuda";
   (is_cuda ? cuda::device_count : webgpu::device_count)();  // Throws if there is none.
   driver = (is_cuda ? cuda::open_driver : webgpu::open_driver)(0, name);
@@ -101,7 +103,7 @@ std::vector<Column> DriverTest::map(
   });
 
   std::vector<Buffer> buffers;
-  buffers.push_back(memory().allocate(results.size() * rows * 8));
+  buffers.push_back(upload({uint64, std::vector<Bits>(results.size() * rows)}));
   for (const Column& input : inputs) buffers.push_back(upload(input));
   std::vector<const Buffer*> bound(buffers.size());
   for (std::size_t i = 0; i < buffers.size(); ++i) bound[i] = &buffers[i];

@@ -1,4 +1,4 @@
-// Runs programs straight on each GPU driver, with no planner in between.
+// Runs programs straight on each driver, with no planner in between.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -52,8 +52,8 @@ class DriverTest : public testing::TestWithParam<std::string> {
 
 }  // namespace plait::test
 
-/// Declares a suite whose `TEST_P`s run on each GPU driver.
-#define PLAIT_DRIVER_SUITE(Suite)                                      \
-  class Suite : public ::plait::test::DriverTest {};                   \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("webgpu", "cuda"), \
+/// Declares a suite whose `TEST_P`s run on each driver.
+#define PLAIT_DRIVER_SUITE(Suite)                                               \
+  class Suite : public ::plait::test::DriverTest {};                            \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("webgpu", "cuda", "check"), \
                            [](const auto& instance) { return instance.param; })

@@ -3,6 +3,7 @@
 
 #include "ir/driver_fixture.h"
 #include "ir/reference.h"
+#include "plait/errors.h"
 
 namespace plait::test {
 namespace {
@@ -68,6 +69,10 @@ TEST_P(KernelStorage, ManyThreadsMayStoreOneValueToOneByte) {
   builder.store(builder.declare({Space::output}), builder.integer(int32, 1),
                 builder.integer(uint8, 0x5a));
   Buffer output = upload({uint8, {1, 0xf0, 3, 4}});
+  if (driver().capabilities().checks) {  // It is a race, though no GPU may garble the byte.
+    EXPECT_THROW(run(builder.finish(), 100, {&output}), KernelError);
+    return;
+  }
   run(builder.finish(), 100, {&output});
   EXPECT_EQ(download(output, uint8, 4), (std::vector<Bits>{1, 0x5a, 3, 4}));
 }

@@ -15,7 +15,7 @@ std::ostream& operator<<(std::ostream& out, const Target& target) {
 
 std::vector<Target> targets(bool also_unfused) {
   std::vector<Target> all;
-  for (const char* name : {"cpu", "webgpu", "cuda"}) {
+  for (const char* name : {"cpu", "webgpu", "cuda", "check"}) {
     all.push_back({name, true});
     if (also_unfused) all.push_back({name, false});
   }

@@ -20,7 +20,7 @@ struct Target {
 
 std::ostream& operator<<(std::ostream& out, const Target& target);
 
-/// cpu, webgpu and cuda; fused, and then unfused if that is asked for too.
+/// cpu, webgpu, cuda and check; fused, and then unfused if that is asked for too.
 std::vector<Target> targets(bool also_unfused);
 
 /// Makes the target's device the default for the test, or skips the test if it is missing.

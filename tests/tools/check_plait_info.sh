@@ -16,8 +16,10 @@ expect() {
 }
 
 expect 0 '^  cpu +[^ ]'
+expect 0 '^  check +an interpreter'
 expect 0 '^Default: cpu' PLAIT_DEVICE=cpu
+expect 0 '^Default: check' PLAIT_DEVICE=check
 expect 0 '^  cuda .*unavailable' CUDA_VISIBLE_DEVICES=-1
 expect 0 '^  webgpu .*unavailable.*/absent/libwgpu\.so' PLAIT_WGPU_LIBRARY=/absent/libwgpu.so
 expect 1 '^plait-info: .*cpu:1 is unavailable' PLAIT_DEVICE=cpu:1
-expect 1 '^plait-info: .*abacus' PLAIT_DEVICE=abacus
+expect 1 '^plait-info: .*abacus.* check' PLAIT_DEVICE=abacus
