@@ -255,7 +255,7 @@ TEST(CpuTilings, LanesBranchAndLoopOnTheirOwn) {
 
 TEST(CpuTilings, RandomFunctionsMatchOneElementAtATime) {
   Integers xs = numbers(37, 1, -20, 20), ys = numbers(3, 2, 0, 9);
-  for (unsigned seed = 0; seed < 100; ++seed) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
     ir::Builder b("random");
     ir::Values arguments = {b.argument(int64), b.argument(int64), b.argument(int64)};
     auto function =

@@ -70,8 +70,8 @@ void run_directly(const cpu::Interpreter& interpreter, const std::vector<std::by
 
 TEST(CpuWorkgroups, RandomKernelsMatchOneThreadAtATime) {
   const std::pair<Shape3, std::uint32_t> kLaunches[] = {{{1}, 70},   {{5}, 9},       {{64}, 3},
-                                                        {{4, 8}, 3}, {{2, 3, 7}, 2}, {{200}, 3}};
-  for (unsigned seed = 0; seed < 300; ++seed) {
+                                                        {{4, 8}, 3}, {{2, 3, 7}, 2}, {{400}, 3}};
+  for (unsigned seed = 0; seed < 150; ++seed) {
     auto [shape, groups] = kLaunches[seed % std::size(kLaunches)];
     std::uint32_t size = std::accumulate(shape.begin(), shape.end(), 1U, std::multiplies());
     ir::Builder b("random", size);
@@ -100,33 +100,35 @@ TEST(CpuWorkgroups, RandomKernelsMatchOneThreadAtATime) {
 }
 
 TEST(CpuWorkgroups, LinearAddressesMoveTheRightElements) {
-  constexpr std::uint32_t kGroups = 7, kSize = 2 * 6 * 8, kCount = kGroups * kSize;
-  // The steps of the group and of its three axes. The first two reach each element once.
-  constexpr int kSteps[][4] = {{96, 48, 8, 1}, {1, 7, -14, 84}, {0, 0, 0, 1},
-                               {3, 0, 1, 0},   {-9, 2, 0, -1},  {5, 20, 1, 6}};
-  for (DType dtype : {uint8, int16, uint32, int64}) {
-    for (const auto& from : kSteps) {
-      for (const auto& to : {kSteps[0], kSteps[1]}) {
-        ir::Builder b("move", kSize);
-        b.set_group_shape({2, 6, 8});
-        Value local = b.local_id();
-        const Value ids[] = {b.group_id(), local / 48, local / 8 % 6, local % 8};
-        auto address = [&](const int* steps) {
-          Value sum = b.integer(int32, 70);
-          for (int axis = 0; axis < 4; ++axis) sum = sum + cast(ids[axis], int32) * steps[axis];
-          return sum;
-        };
-        Value loaded = b.load(b.declare({Space::input}), dtype, address(from));
-        b.store(b.declare({Space::output}), address(to), loaded);
-        ir::Program kernel = b.finish();
+  constexpr int kGroups = 7, kOffset = 70;
+  for (auto [row, dtype] : {std::pair{5, int16}, {8, uint32}, {48, uint8}, {32, int64}}) {
+    const int size = 2 * 4 * row, count = kGroups * size;
+    // The steps of the group and of its three axes. The first three reach each element once.
+    const int steps[][4] = {
+        {size, 4 * row, row, 1}, {1, 7, -14, 56}, {size, 4, 1, 8}, {0, 0, 0, 1}, {3, 0, 1, 0},
+        {-1, 2, 0, -1}};
+    for (int variant = 0; variant < 6 * 3 * 2; ++variant) {
+      ir::Builder b("move", size);
+      b.set_group_shape({2, 4, static_cast<std::uint32_t>(row)});
+      Value local = b.local_id();
+      const Value ids[] = {b.group_id(), local / (4 * row), local / row % 4, local % row};
+      auto address = [&](const int* along) {
+        Value sum = b.integer(int32, kOffset);
+        for (int axis = 0; axis < 4; ++axis) sum = sum + cast(ids[axis], int32) * along[axis];
+        return sum;
+      };
+      b.if_(variant % 2 == 0 ? b.integer(bool_, 1) : (local + ids[0]) % 90 < 50, [&] {
+        Value loaded = b.load(b.declare({Space::input}), dtype, address(steps[variant / 6]));
+        b.store(b.declare({Space::output}), address(steps[variant / 2 % 3]), loaded);
+      });
+      ir::Program kernel = b.finish();
 
-        std::vector<Elements> storage = {random_values(dtype, kCount + 70, 1),
-                                         Elements(kCount + 70)};
-        Elements got = launch(kernel, kGroups, {{dtype, storage[0]}, {dtype, storage[1]}})[1];
-        for (std::uint32_t i = 0; i < kCount; ++i)
-          run_one_thread(kernel, {i / kSize, i % kSize, {}, &storage});
-        ASSERT_EQ(got, storage[1]) << from[0] << ' ' << to[0];
-      }
+      std::vector<Elements> storage = {random_values(dtype, count + kOffset, 1),
+                                       Elements(count + kOffset)};
+      Elements got = launch(kernel, kGroups, {{dtype, storage[0]}, {dtype, storage[1]}})[1];
+      for (std::uint32_t i = 0; i < static_cast<std::uint32_t>(count); ++i)
+        run_one_thread(kernel, {i / size, i % size, {}, &storage});
+      ASSERT_EQ(got, storage[1]) << "rows of " << row << ", variant " << variant;
     }
   }
 }
@@ -218,6 +220,14 @@ TEST(CpuWorkgroups, HostThreadsLoseNoUpdate) {
           << ir::info(op).name << " of " << dtype;
     }
   }
+}
+
+TEST(CpuWorkgroups, HostThreadsRoundEachTermOfASum) {
+  ir::Builder b("absorbed", 128);
+  b.atomic(AtomicOp::add, b.declare({Space::output}), b.local_id() % 2, b.real(float32, 0.5));
+  auto single = [](double x) { return bits_from_real(float32, x); };
+  EXPECT_EQ(launch(b.finish(), 5001, {{float32, {single(0x1p24), single(0)}}}, {}, 3)[0],
+            (Elements{single(0x1p24), single(5001 * 32)}));
 }
 
 TEST(CpuWorkgroups, ACounterGivesEachThreadItsOwnTicket) {

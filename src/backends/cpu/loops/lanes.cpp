@@ -15,6 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::cpu::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using std::int64_t;
 using std::uint32_t;
 using std::uint64_t;
@@ -56,6 +57,14 @@ void blend(std::byte* into, const std::byte* from, std::size_t step, const Mask&
   }
 }
 
+// Stale bits may be subnormal floats, which slow the arithmetic of the whole vector.
+template <class T>
+HWY_INLINE void clear_block(T* lanes) {
+  const hn::CappedTag<T, kBlock> tag;
+  for (std::size_t i = 0; i < kBlock; i += hn::Lanes(tag))
+    hn::StoreU(hn::Zero(tag), tag, lanes + i);
+}
+
 template <class T, class Index>
 void gather(std::byte* out, const std::byte* memory, const std::byte* indices, const Mask& mask) {
   const auto* elements = reinterpret_cast<const T*>(memory);
@@ -68,8 +77,7 @@ void gather(std::byte* out, const std::byte* memory, const std::byte* indices, c
       for (int i = 0; i < kBlock; ++i) lanes[i] = elements[at[i]];
       continue;
     }
-    // Stale bits may be subnormal floats, which slow the arithmetic of the whole vector.
-    for (int i = 0; i < kBlock; ++i) lanes[i] = 0;
+    clear_block(lanes);
     for (; word != 0; word &= word - 1) {
       int i = std::countr_zero(word);
       lanes[i] = elements[at[i]];
@@ -81,9 +89,70 @@ template <class T, class Index>
 void scatter(std::byte* memory, const std::byte* values, const std::byte* indices,
              const Mask& mask) {
   auto* elements = reinterpret_cast<T*>(memory);
-  const auto* lanes = reinterpret_cast<const T*>(values);
-  const auto* at = reinterpret_cast<const Index*>(indices);
-  mask.for_each_lane([=](int64_t i) { elements[at[i]] = lanes[i]; });
+  for (uint32_t blocks = mask.blocks; blocks != 0; blocks &= blocks - 1) {
+    int64_t block = std::countr_zero(blocks);
+    const T* lanes = reinterpret_cast<const T*>(values) + block * kBlock;
+    const Index* at = reinterpret_cast<const Index*>(indices) + block * kBlock;
+    uint32_t word = mask.words[block];
+    if (word == Mask::kWhole) {
+      for (int i = 0; i < kBlock; ++i) elements[at[i]] = lanes[i];
+      continue;
+    }
+    for (; word != 0; word &= word - 1) {
+      int i = std::countr_zero(word);
+      elements[at[i]] = lanes[i];
+    }
+  }
+}
+
+// With its length known, a piece moves as a few whole vectors.
+template <bool Stores, int Length, class T>
+HWY_INLINE void move_whole_piece(T* to, const T* from, int64_t step) {
+  const hn::CappedTag<T, Length> tag;
+  if (step == 1) {
+    for (std::size_t i = 0; i < Length; i += hn::Lanes(tag))
+      hn::StoreU(hn::LoadU(tag, from + i), tag, to + i);
+  } else if (step == 0 && !Stores) {
+    const auto repeated = hn::Set(tag, *from);
+    for (std::size_t i = 0; i < Length; i += hn::Lanes(tag)) hn::StoreU(repeated, tag, to + i);
+  } else {
+    for (int i = 0; i < Length; ++i) to[Stores ? i * step : i] = from[Stores ? i : i * step];
+  }
+}
+
+template <bool Stores, int Length, class T>
+void move_pieces_of(T* to, const T* from, const Pieces& pieces, const Mask& mask) {
+  const int64_t step = pieces.step;
+  for (uint32_t blocks = mask.blocks; blocks != 0; blocks &= blocks - 1) {
+    int64_t block = std::countr_zero(blocks);
+    const int64_t* starts = pieces.starts + block * (kBlock / Length);
+    T* out = to + (Stores ? 0 : block * kBlock);
+    const T* in = from + (Stores ? block * kBlock : 0);
+    uint32_t word = mask.words[block];
+    if (word == Mask::kWhole) {
+      for (int64_t i = 0; i < kBlock / Length; ++i) {
+        move_whole_piece<Stores, Length>(out + (Stores ? starts[i] : i * Length),
+                                         in + (Stores ? i * Length : starts[i]), step);
+      }
+      continue;
+    }
+    if (!Stores) clear_block(out);
+    for (; word != 0; word &= word - 1) {
+      uint32_t lane = std::countr_zero(word);
+      int64_t index = starts[lane / Length] + lane % Length * step;
+      out[Stores ? index : lane] = in[Stores ? lane : index];
+    }
+  }
+}
+
+template <bool Stores, class T>
+void move_pieces(std::byte* to, const std::byte* from, const Pieces& pieces, const Mask& mask) {
+  constexpr int64_t kShortest = Pieces::kShortest;
+  static_assert(kBlock == 4 * kShortest);
+  auto* loop = pieces.length == kBlock      ? move_pieces_of<Stores, kBlock, T>
+               : pieces.length == kShortest ? move_pieces_of<Stores, kShortest, T>
+                                            : move_pieces_of<Stores, 2 * kShortest, T>;
+  loop(reinterpret_cast<T*>(to), reinterpret_cast<const T*>(from), pieces, mask);
 }
 
 template <class T>
@@ -136,6 +205,8 @@ LaneLoops find_lane_loops(DType dtype, DType index) {
                      blend<T>,
                      is_wide ? gather<T, uint64_t> : gather<T, uint32_t>,
                      is_wide ? scatter<T, uint64_t> : scatter<T, uint32_t>,
+                     move_pieces<false, T>,
+                     move_pieces<true, T>,
                      shuffle<T>,
                      fill_loop(dtype),
                      move_loop(Move::copy, dtype)};

@@ -67,6 +67,18 @@ struct Mask {
 inline constexpr int kLaneAxes = 4;
 using PerAxis = std::array<std::int64_t, kLaneAxes>;
 
+/// Lanes in pieces of one length, within each of which the indices advance by `step`.
+struct Pieces {
+  static constexpr std::int64_t kShortest = 8;
+
+  std::int64_t length;  // A power of two, up to a block.
+  std::int64_t step;
+  const std::int64_t* starts;  // The first index of each.
+};
+
+using PieceLoop = void (*)(std::byte* to, const std::byte* from, const Pieces& pieces,
+                           const Mask& mask);
+
 /// The loops for elements of one width. Those with a mask touch no memory for other lanes.
 struct LaneLoops {
   /// Sets each lane to `first` plus its coordinates times `steps`.
@@ -77,6 +89,8 @@ struct LaneLoops {
                  const Mask& mask);
   void (*scatter)(std::byte* memory, const std::byte* values, const std::byte* indices,
                   const Mask& mask);
+  PieceLoop load_pieces;
+  PieceLoop store_pieces;
   /// Within each block. The sources are uint32.
   void (*shuffle)(std::byte* out, const std::byte* values, const std::byte* sources,
                   const Mask& mask);

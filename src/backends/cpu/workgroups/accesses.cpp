@@ -7,93 +7,139 @@ namespace plait::cpu::workgroups {
 
 static_assert(kBlock == ir::kSubgroupSize);
 
-std::byte* Batch::memory(const Instruction& instruction) const {
+constexpr int kRow = kLaneAxes - 1;
+
+// The steps of a ramp, with the axes that continue each other joined.
+struct Batch::Box {
+  PerAxis steps = {};
+  PerAxis extents = {1, 1, 1, 1};
+
+  Box(const PerAxis& all_steps, const PerAxis& all_extents) {
+    int last = kRow;
+    for (int axis = kRow; axis >= 0; --axis) {
+      if (all_extents[axis] == 1) continue;
+      if (extents[last] != 1 && all_steps[axis] != steps[last] * extents[last]) --last;
+      if (extents[last] == 1) steps[last] = all_steps[axis];
+      extents[last] *= all_extents[axis];
+    }
+  }
+
+  bool is_contiguous() const { return steps[kRow] == 1 && extents[kRow - 1] == 1; }
+
+  // Writes the offset of every `length`th element of each row.
+  void list_pieces(std::int64_t length, std::int64_t* starts) const {
+    const std::int64_t per_row =
+        (extents[kRow] + length - 1) >> std::countr_zero<std::uint64_t>(length);
+    const std::int64_t step = steps[kRow] * length;
+    for (std::int64_t i = 0; i < per_row; ++i) starts[i] = i * step;
+    std::int64_t done = per_row;
+    for (int axis = kRow - 1; axis >= 0 && extents[axis] > 1; --axis) {
+      const std::int64_t shift = steps[axis], end = done * extents[axis];
+      if (done == 1) {
+        for (std::int64_t i = 1; i < end; ++i) starts[i] = i * shift;
+      } else {
+        for (std::int64_t i = done; i < end; ++i) starts[i] = starts[i - done] + shift;
+      }
+      done = end;
+    }
+  }
+};
+
+std::byte* Batch::memory(const Instruction& instruction, std::int64_t index) const {
   const Storage& storage = routine_.storage[routine_.accesses[instruction.item].storage];
   std::byte* start =
       ir::is_global(storage.space) ? arguments_.buffers[storage.place] : arrays_ + storage.place;
-  return start + instruction.immediate * itemsize(instruction.dtype);
+  return start + (index + static_cast<std::int64_t>(instruction.immediate)) *
+                     static_cast<std::int64_t>(itemsize(instruction.dtype));
 }
 
 void Batch::load(const Instruction& instruction) {
   const Access& access = routine_.accesses[instruction.item];
   const Register& index = input(instruction, 0);
   Register& out = output(instruction);
-  if (!index.is_uniform && !(index.is_ramp && all_active())) {
-    const std::byte* indices = lanes(instruction, 0);
-    return access.loops.gather(rooms_.renew(out), memory(instruction), indices, active());
+  if (index.is_uniform) {
+    return set_uniform(instruction,
+                       read_element(memory(instruction, index.ramp.first), instruction.dtype));
   }
-  const std::byte* first = memory(instruction) + index.ramp.first * itemsize(instruction.dtype);
-  if (index.is_uniform) return set_uniform(instruction, read_element(first, instruction.dtype));
-
-  // Whole blocks that lie in order, and that nothing will change, can stay where they are.
-  bool stays = routine_.storage[access.storage].space == ir::Space::input && lanes_ % kBlock == 0;
-  std::int64_t stride = 1;
-  for (int axis = kLaneAxes - 1; stays && axis >= 0; stride *= extents_[axis--])
-    stays = extents_[axis] == 1 || index.ramp.steps[axis] == stride;
-  if (!stays) return move(instruction, rooms_.renew(out), first);
-  rooms_.release(out);
-  out.lanes = first;
-  out.is_ramp = out.is_uniform = false;
+  if (index.is_ramp) {
+    const Box box(index.ramp.steps, extents_);
+    const std::byte* first = memory(instruction, index.ramp.first);
+    // Whole blocks that lie in order, and that nothing will change, can stay where they are.
+    if (box.is_contiguous() && all_active() && lanes_ % kBlock == 0 &&
+        routine_.storage[access.storage].space == ir::Space::input) {
+      rooms_.release(out);
+      out.lanes = first;
+      out.is_ramp = out.is_uniform = false;
+      return;
+    }
+    if (try_move(instruction, box, rooms_.renew(out), first)) return;
+  }
+  const std::byte* indices = lanes(instruction, 0);
+  access.loops.gather(rooms_.renew(out), memory(instruction, 0), indices, active());
 }
 
 void Batch::store(const Instruction& instruction) {
   const Register& index = input(instruction, 0);
   const std::byte* values = all_lanes(instruction, 1);
-  if (index.is_ramp && all_active()) {
-    return move(instruction, memory(instruction) + index.ramp.first * itemsize(instruction.dtype),
-                values);
+  if (index.is_ramp && try_move(instruction, Box(index.ramp.steps, extents_),
+                                memory(instruction, index.ramp.first), values)) {
+    return;
   }
-  routine_.accesses[instruction.item].loops.scatter(memory(instruction), values,
+  routine_.accesses[instruction.item].loops.scatter(memory(instruction, 0), values,
                                                     all_lanes(instruction, 0), active());
 }
 
-// Copies between all the lanes and the elements at a ramp of indices.
-void Batch::move(const Instruction& instruction, std::byte* to, const std::byte* from) {
-  const PerAxis& steps = input(instruction, 0).ramp.steps;
+// Copies between the active lanes and the elements of a box, unless it takes an index for each.
+bool Batch::try_move(const Instruction& instruction, const Box& box, std::byte* to,
+                     const std::byte* from) {
+  const LaneLoops& own = routine_.accesses[instruction.item].loops;
   bool stores = instruction.opcode == Opcode::store;
-  std::array<Side, kLaneAxes> sides;  // Innermost first.
-  sides.fill({1, 0, 0, 0});
-  int rank = 0;
+  std::int64_t row = box.extents[kRow];
+  std::int64_t step = box.steps[kRow];
+  std::int64_t length = row == lanes_ ? kBlock : std::min(row & -row, kBlock);
+  bool is_transposed = step != 0 && step != 1 && box.steps[kRow - 1] == 1;
+  if (length >= Pieces::kShortest && !(is_transposed && all_active())) {
+    std::array<std::int64_t, Mask::kMaxLanes / Pieces::kShortest> starts;
+    box.list_pieces(length, starts.data());
+    (stores ? own.store_pieces : own.load_pieces)(to, from, {length, step, starts.data()},
+                                                  active());
+    return true;
+  }
+  if (!all_active()) return false;
+
+  std::array<Side, kLaneAxes> sides;
   std::int64_t stride = 1;
-  for (int axis = kLaneAxes - 1; axis >= 0; stride *= extents_[axis--]) {
-    // Of the lanes that store to one element, any may win.
-    if (extents_[axis] == 1 || (stores && steps[axis] == 0)) continue;
-    Side side{extents_[axis], stride, steps[axis], 0};
-    if (stores) std::swap(side.to, side.from);
-    Side& inner = sides[std::max(rank - 1, 0)];
-    if (rank > 0 && side.to == inner.to * inner.count && side.from == inner.from * inner.count) {
-      inner.count *= side.count;
-    } else {
-      sides[rank++] = side;
-    }
+  for (int axis = kRow; axis >= 0; stride *= box.extents[axis--]) {
+    sides[axis] = {box.extents[axis], stride, box.steps[axis], 0};
+    if (stores) std::swap(sides[axis].to, sides[axis].from);
   }
-  MoveLoop copy = routine_.accesses[instruction.item].loops.copy;
   auto width = static_cast<std::int64_t>(itemsize(instruction.dtype));
-  for (std::int64_t i = 0; i < sides[3].count; ++i) {
-    for (std::int64_t j = 0; j < sides[2].count; ++j) {
-      copy(to + (i * sides[3].to + j * sides[2].to) * width,
-           from + (i * sides[3].from + j * sides[2].from) * width, nullptr, sides[1], sides[0]);
+  for (std::int64_t i = 0; i < sides[0].count; ++i) {
+    for (std::int64_t j = 0; j < sides[1].count; ++j) {
+      own.copy(to + (i * sides[0].to + j * sides[1].to) * width,
+               from + (i * sides[0].from + j * sides[1].from) * width, nullptr, sides[2], sides[3]);
     }
   }
+  return true;
 }
 
 void Batch::atomic(const Instruction& instruction) {
   const Access& access = routine_.accesses[instruction.item];
   const Storage& storage = routine_.storage[access.storage];
-  const std::byte* indices = all_lanes(instruction, 0);
-  // The loops read all three inputs, and ignore those that the operation does not have.
-  const std::byte* values = instruction.in[1] == kUnused ? indices : all_lanes(instruction, 1);
-  const std::byte* expected = instruction.in[2] == kUnused ? values : all_lanes(instruction, 2);
-  AtomicLanes lanes{memory(instruction), reinterpret_cast<const std::int64_t*>(indices), values,
-                    expected, rooms_.renew(output(instruction))};
-  if (alone_ || !ir::is_global(storage.space)) return access.atomic.plain(lanes, active());
-  if (storage.tally != kUnused && tallies_[storage.tally].absorb(lanes, active())) return;
   const Register& index = input(instruction, 0);
-  if (!index.is_uniform) return access.atomic.contended(lanes, active());
-  static constexpr std::array<std::int64_t, Mask::kMaxLanes> kZeros{};
-  lanes.memory += index.ramp.first * itemsize(instruction.dtype);
-  lanes.indices = kZeros.data();
-  access.atomic.together(lanes, active());
+  // The loops read both of these, and ignore what the operation does not have.
+  const std::byte* values = all_lanes(instruction, instruction.in[1] == kUnused ? 0 : 1);
+  const std::byte* expected = instruction.in[2] == kUnused ? values : all_lanes(instruction, 2);
+  std::byte* old = rooms_.renew(output(instruction));
+  if (index.is_uniform) {
+    return access.atomic.together(
+        {memory(instruction, index.ramp.first), nullptr, values, expected, old}, active());
+  }
+  const auto* indices = reinterpret_cast<const std::int64_t*>(lanes(instruction, 0));
+  const AtomicLanes each{memory(instruction, 0), indices, values, expected, old};
+  if (arguments_.alone || !ir::is_global(storage.space)) return access.atomic.plain(each, active());
+  if (storage.tally != kUnused && tallies_[storage.tally].absorb(each, active())) return;
+  access.atomic.contended(each, active());
 }
 
 void Batch::shuffle(const Instruction& instruction) {

@@ -73,10 +73,14 @@ struct Updates {
   }
 
   static void together(const AtomicLanes& lanes, const Mask& mask) {
+    const auto* values = reinterpret_cast<const T*>(lanes.values);
+    const auto* expected = reinterpret_cast<const T*>(lanes.expected);
+    auto* old = reinterpret_cast<T*>(lanes.old);
     retry(*reinterpret_cast<T*>(lanes.memory), [&](T copy) {
-      AtomicLanes on_copy = lanes;
-      on_copy.memory = reinterpret_cast<std::byte*>(&copy);
-      plain(on_copy, mask);
+      mask.for_each_lane([&](int64_t i) {
+        old[i] = copy;
+        copy = Update(copy, values[i], expected[i]);
+      });
       return copy;
     });
   }
@@ -112,11 +116,10 @@ AtomicLoops bitwise_loops(AtomicOp op) {
 
 Bits identity_of(AtomicOp op, DType dtype) {
   switch (op) {
-    case AtomicOp::minimum:
-    case AtomicOp::bit_and:
-      return op == AtomicOp::bit_and && dtype != bool_ ? bit_mask(dtype) : highest_bits(dtype);
+    case AtomicOp::minimum: return highest_bits(dtype);
     case AtomicOp::maximum: return lowest_bits(dtype);
-    default: return is_floating(dtype) ? bits_from_real(dtype, -0.0) : 0;
+    case AtomicOp::bit_and: return dtype == bool_ ? 1 : bit_mask(dtype);
+    default: return 0;
   }
 }
 
@@ -134,38 +137,67 @@ AtomicLoops atomic_loops(AtomicOp op, DType dtype) {
   });
 }
 
-bool Tally::suits(AtomicOp op, DType dtype) {
-  // A sum of floats in another grouping is not that of any order of the threads.
-  if (op == AtomicOp::add) return !is_floating(dtype);
-  return op >= AtomicOp::minimum && op <= AtomicOp::bit_xor;
+bool Tally::suits(AtomicOp op) {
+  return op == AtomicOp::add || (op >= AtomicOp::minimum && op <= AtomicOp::bit_xor);
 }
 
-Tally::Tally(AtomicOp op, DType dtype, std::byte* totals)
+Tally::Tally(AtomicOp op, DType dtype, std::byte* buffer, std::byte* room)
     : loops_(atomic_loops(op, dtype)),
+      dtype_(dtype),
+      queues_(op == AtomicOp::add && is_floating(dtype)),
       identity_(identity_of(op, dtype)),
-      width_(itemsize(dtype)),
-      totals_(totals) {}
+      buffer_(buffer),
+      room_(room) {}
 
 bool Tally::absorb(AtomicLanes lanes, const Mask& mask) {
   int64_t last = 0;  // No index is greater, and it is below a power of two if they all are.
   mask.for_each_lane([&](int64_t i) { last |= lanes.indices[i]; });
-  static_assert(std::has_single_bit(std::uint64_t{kLength}));
-  if (last >= kLength) return false;
-  for (; used_ <= last; ++used_) std::memcpy(totals_ + used_ * width_, &identity_, width_);
-  lanes.memory = totals_;
+  if (last >= (queues_ ? kMaxQueues : kMaxTotals)) return false;
+  if (queues_) {
+    for (; used_ <= last; ++used_) queued_[used_] = 0;
+    enqueue(lanes, mask);
+    return true;
+  }
+  std::size_t width = itemsize(dtype_);
+  for (; used_ <= last; ++used_) std::memcpy(room_ + used_ * width, &identity_, width);
+  lanes.memory = room_;
   loops_.plain(lanes, mask);
   return true;
 }
 
-void Tally::flush(std::byte* buffer) const {
-  const Mask one = Mask::first(1);
+void Tally::enqueue(const AtomicLanes& lanes, const Mask& mask) {
+  with_width(dtype_, [&]<class T>(T) {
+    const int64_t* indices = lanes.indices;
+    const auto* values = reinterpret_cast<const T*>(lanes.values);
+    auto* queues = reinterpret_cast<T*>(room_);
+    mask.for_each_lane([=, this](int64_t i) {
+      int64_t index = indices[i];
+      T* queue = queues + index * kQueueLength;
+      int64_t length = queued_[index];
+      queue[length++] = values[i];
+      queued_[index] = length % kQueueLength;
+      if (length == kQueueLength) apply(index, reinterpret_cast<std::byte*>(queue), length);
+    });
+  });
+}
+
+// Elements with nothing to apply are left alone, and so are any beyond the buffer's end.
+void Tally::flush() {
+  std::size_t width = itemsize(dtype_);
   for (int64_t index = 0; index < used_; ++index) {
-    const std::byte* total = totals_ + index * width_;
-    // This also skips the elements beyond the buffer's end.
-    if (std::memcmp(total, &identity_, width_) == 0) continue;
-    alignas(Bits) std::byte old[sizeof(Bits)];
-    loops_.contended({buffer, &index, total, total, old}, one);
+    if (queues_) {
+      if (queued_[index] != 0) apply(index, room_ + index * kQueueLength * width, queued_[index]);
+    } else if (std::memcmp(room_ + index * width, &identity_, width) != 0) {
+      apply(index, room_ + index * width, 1);
+    }
   }
+  used_ = 0;
+}
+
+void Tally::apply(int64_t index, const std::byte* values, int64_t count) const {
+  alignas(Bits) std::byte old[kQueueLength * sizeof(Bits)];
+  loops_.together({buffer_ + index * itemsize(dtype_), nullptr, values, values, old},
+                  Mask::first(count));
 }
 
 }  // namespace plait::cpu::workgroups

@@ -1,6 +1,7 @@
 // The atomic operations of a batch's lanes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,36 +25,47 @@ struct AtomicLoops {
 
   Loop plain = nullptr;      // For memory that no other host thread touches.
   Loop contended = nullptr;  // For any.
-  /// For lanes whose indices are all 0. They take their turns on a copy, which goes back at once.
+  /// For one element, at `memory`. The lanes take their turns on a copy, which goes back at once.
   Loop together = nullptr;
 };
 
 AtomicLoops atomic_loops(ir::AtomicOp op, DType dtype);
 
-/// A host thread's own totals for the start of a buffer that the kernel only accumulates into.
-/// Threads that shared the few cache lines of a histogram would spend their time passing them
-/// round.
+/// Holds back a host thread's updates to the start of a buffer that the kernel only accumulates
+/// into. Threads that shared the few cache lines of a histogram would spend their time passing
+/// them round. Most operations keep a total for each element. A sum of floats keeps a queue, since
+/// another grouping of its terms would not be the result of any order of the threads.
 class Tally {
  public:
-  static constexpr std::int64_t kLength = 1 << 14;
+  static constexpr std::size_t kBytes = 128 << 10;
 
-  /// Whether updates by `op` can be combined with each other before they meet the buffer.
-  static bool suits(ir::AtomicOp op, DType dtype);
+  /// Whether the order of updates by `op` is the target's to choose.
+  static bool suits(ir::AtomicOp op);
 
-  /// `totals` has room for `kLength` elements.
-  Tally(ir::AtomicOp op, DType dtype, std::byte* totals);
+  /// `room` has `kBytes`.
+  Tally(ir::AtomicOp op, DType dtype, std::byte* buffer, std::byte* room);
 
   /// Takes the updates, unless one of them lies too far in.
   bool absorb(AtomicLanes lanes, const Mask& mask);
-  /// Applies the totals to the buffer.
-  void flush(std::byte* buffer) const;
+  /// Applies all that it holds to the buffer.
+  void flush();
 
  private:
+  static constexpr std::int64_t kMaxTotals = kBytes / sizeof(Bits);
+  static constexpr std::int64_t kQueueLength = 16;
+  static constexpr std::int64_t kMaxQueues = kMaxTotals / kQueueLength;
+
+  void enqueue(const AtomicLanes& lanes, const Mask& mask);
+  void apply(std::int64_t index, const std::byte* values, std::int64_t count) const;
+
   AtomicLoops loops_;
+  DType dtype_;
+  bool queues_;
   Bits identity_;
-  std::size_t width_;
-  std::byte* totals_;
-  std::int64_t used_ = 0;
+  std::byte* buffer_;
+  std::byte* room_;
+  std::int64_t used_ = 0;                        // The totals or queues that have been started.
+  std::array<std::uint8_t, kMaxQueues> queued_;  // Their lengths.
 };
 
 }  // namespace plait::cpu::workgroups

@@ -7,7 +7,6 @@
 namespace plait::cpu::workgroups {
 namespace {
 
-constexpr std::size_t kTallyBytes = Tally::kLength * sizeof(Bits);
 // Rooms a whole number of pages apart would compete for the same few sets of the cache.
 constexpr std::size_t kRoomPadding = 5 * kCacheLine;
 
@@ -27,7 +26,7 @@ Batch::Layout::Layout(const Routine& routine)
   rooms = take(room_count(routine) * sizeof(Room));
   frames = take(routine.masks * sizeof(Frame));
   tallies = take(routine.tallies.size() * sizeof(Tally));
-  totals = take(routine.tallies.size() * kTallyBytes);
+  totals = take(routine.tallies.size() * Tally::kBytes);
   arrays = take(routine.array_bytes);
   spare = take(std::tuple_size_v<decltype(spare_)> * pitch);
   lanes = take(room_count(routine) * pitch);
@@ -38,7 +37,6 @@ Batch::Batch(const Routine& routine, const Interpreter::Arguments& arguments, st
     : routine_(routine),
       arguments_(arguments),
       monitor_(monitor),
-      alone_(arguments.alone),
       registers_(reinterpret_cast<Register*>(workspace + layout.registers)),
       rooms_(reinterpret_cast<Room*>(workspace + layout.rooms), workspace + layout.lanes,
              room_count(routine), layout.pitch),
@@ -51,7 +49,8 @@ Batch::Batch(const Routine& routine, const Interpreter::Arguments& arguments, st
   for (std::size_t i = 0; i < routine.tallies.size(); ++i) {
     const Tallied& tallied = routine.tallies[i];
     new (tallies_ + i)
-        Tally(tallied.op, tallied.dtype, workspace + layout.totals + i * kTallyBytes);
+        Tally(tallied.op, tallied.dtype, arguments.buffers[routine.storage[tallied.storage].place],
+              workspace + layout.totals + i * Tally::kBytes);
   }
   for (std::size_t i = 0; i < spare_.size(); ++i)
     spare_[i] = workspace + layout.spare + i * layout.pitch;
@@ -67,17 +66,17 @@ void Batch::run(std::uint32_t first, std::uint32_t last) {
     begin(first, last);
     execute(routine_.body);
   }
-  for (std::size_t i = 0; i < routine_.tallies.size(); ++i)
-    tallies_[i].flush(arguments_.buffers[routine_.storage[routine_.tallies[i].storage].place]);
+  for (std::size_t i = 0; i < routine_.tallies.size(); ++i) tallies_[i].flush();
 }
 
 void Batch::begin(std::uint32_t first, std::uint32_t last) {
   first_group_ = first;
+  bool was_full = lanes_ != 0 && frames_->running.count == lanes_;
   extents_[0] = std::min<std::int64_t>(routine_.extents[0], last - first);
   lanes_ = extents_[0] * routine_.group_size();
   blocks_ = ceil_div(lanes_, kBlock);
   frame_ = frames_;
-  frame_->running = Mask::first(lanes_);
+  if (!was_full || !all_active()) frame_->running = Mask::first(lanes_);
 }
 
 void Batch::set_uniform(const Instruction& instruction, Bits bits) {
@@ -85,13 +84,12 @@ void Batch::set_uniform(const Instruction& instruction, Bits bits) {
   output(instruction).mark_uniform(bits, instruction.dtype, instruction.range);
 }
 
-void Batch::set_ramp(const Instruction& instruction, std::int64_t first, PerAxis steps) {
+void Batch::set_ramp(const Instruction& instruction, std::int64_t first, const PerAxis& steps) {
   Register& out = output(instruction);
-  for (int axis = 0; axis < kLaneAxes; ++axis) {
-    if (extents_[axis] == 1) steps[axis] = 0;
-  }
   rooms_.release(out);
-  out.ramp = {first, {}, steps};
+  out.ramp.first = first;
+  for (int axis = 0; axis < kLaneAxes; ++axis)
+    out.ramp.steps[axis] = extents_[axis] == 1 ? 0 : steps[axis];
   out.ramp.bound(extents_);
   out.mark_ramp();
 }
@@ -117,6 +115,21 @@ inline bool Batch::try_logic(const Instruction& instruction) {
   if (!known->is_uniform) return false;
   bool decides = (known->ramp.first != 0) == (instruction.op == ir::Op::bit_or);
   rooms_.share(output(instruction), decides ? *known : *other);
+  return true;
+}
+
+inline bool Batch::try_select(const Instruction& instruction) {
+  const Register& condition = input(instruction, 0);
+  bool holds = condition.ramp.first != 0;
+  if (!condition.is_uniform) {
+    // A uniform fallback suggests a guard, which is likely to pass in all the lanes that matter.
+    if (!input(instruction, 2).is_uniform) return false;
+    Mask passed;
+    routine_.narrow(passed, active(), lanes(instruction, 0));
+    holds = passed.count != 0;
+    if (holds && passed.count != active().count) return false;
+  }
+  rooms_.share(output(instruction), input(instruction, holds ? 1 : 2));
   return true;
 }
 
@@ -147,11 +160,7 @@ void Batch::execute(int start) {
         if (!try_logic(instruction)) apply(instruction);
         break;
       case Opcode::select:
-        if (const Register& condition = input(instruction, 0); condition.is_uniform) {
-          rooms_.share(output(instruction), input(instruction, condition.ramp.first != 0 ? 1 : 2));
-        } else {
-          apply(instruction);
-        }
+        if (!try_select(instruction)) apply(instruction);
         break;
       case Opcode::reinterpret: reinterpret(instruction); break;
 

@@ -32,6 +32,8 @@ class Batch {
     Mask waiting;  // For the `else_`.
   };
 
+  struct Box;
+
   // Offsets in the workspace.
   struct Layout {
     explicit Layout(const Routine& routine);
@@ -69,18 +71,20 @@ class Batch {
   void write_out(std::byte* out, const Register& reg, std::size_t width, std::int64_t blocks) const;
 
   void set_uniform(const Instruction& instruction, Bits bits);
-  void set_ramp(const Instruction& instruction, std::int64_t first, PerAxis steps);
+  void set_ramp(const Instruction& instruction, std::int64_t first, const PerAxis& steps);
   bool try_ramps(const Instruction& instruction);
   bool try_logic(const Instruction& instruction);
+  bool try_select(const Instruction& instruction);
   void apply(const Instruction& instruction);
   void recover_ramp(const Instruction& instruction);
   void reinterpret(const Instruction& instruction);
   void blend(const Instruction& instruction);
 
-  std::byte* memory(const Instruction& instruction) const;
+  std::byte* memory(const Instruction& instruction, std::int64_t index) const;
   void load(const Instruction& instruction);
   void store(const Instruction& instruction);
-  void move(const Instruction& instruction, std::byte* to, const std::byte* from);
+  bool try_move(const Instruction& instruction, const Box& box, std::byte* to,
+                const std::byte* from);
   void atomic(const Instruction& instruction);
   void shuffle(const Instruction& instruction);
   void ballot(const Instruction& instruction);
@@ -89,7 +93,6 @@ class Batch {
   const Routine& routine_;
   const Interpreter::Arguments& arguments_;
   Monitor* monitor_;
-  bool alone_;
   Register* registers_;
   Rooms rooms_;
   Frame* frames_;

@@ -27,7 +27,7 @@ enum class Opcode : std::uint8_t {
   apply,        // `map` of the inputs. The next four are the same, but try a short cut first.
   integer,      // Of ramps.
   logic,        // An AND or OR of bools, one of which is uniform.
-  select,       // By a uniform condition.
+  select,       // By a condition on which the active lanes agree.
   reinterpret,  // No `map`: the result has the bits of the input.
 
   copy,  // Reads or declares a variable.

@@ -14,10 +14,12 @@ namespace {
 using ir::Kind;
 using ir::Op;
 
-// More lanes share the cost of decoding an instruction, but fewer registers then stay in cache.
-constexpr std::int64_t kBatchLanes = 512;
 // Groups join a batch only while their shared and local arrays fit in this.
 constexpr std::int64_t kBatchArrayBytes = 64 << 10;
+
+// The outermost levels of code: that which runs once, and that which runs for each batch.
+constexpr std::size_t kOnce = 0;
+constexpr std::size_t kBatch = 1;
 
 // What the translation needs to know of the code ahead.
 struct Survey {
@@ -61,8 +63,8 @@ std::int64_t groups_that_fit(const ir::Program& kernel) {
     std::int64_t copies = storage.space == ir::Space::local ? kernel.group_size : 1;
     bytes += copies * storage.length * static_cast<std::int64_t>(itemsize(storage.dtype));
   }
-  return std::max<std::int64_t>(std::min(kBatchLanes / kernel.group_size, kBatchArrayBytes / bytes),
-                                1);
+  return std::max<std::int64_t>(
+      std::min(Mask::kMaxLanes / kernel.group_size, kBatchArrayBytes / bytes), 1);
 }
 
 class Translator {
@@ -77,6 +79,7 @@ class Translator {
     for (DType dtype : {uint8, uint16, uint32, uint64})
       routine_.loops[std::countr_zero(itemsize(dtype))] = lane_loops(dtype, uint32);
     routine_.narrow = narrow_loop();
+    find_origins();
 
     for (ir::Id id = 0; id < kernel_.code.size(); ++id) values_[id] = translate(id);
     for (std::vector<Instruction>& block : levels_) {
@@ -102,6 +105,7 @@ class Translator {
   struct Block {
     bool is_loop = false;  // The outer of a loop's two.
     ir::Id end = 0;
+    std::size_t branch_level = kOnce;  // Of the innermost `if_` at or around it.
   };
 
   void choose_extents() {
@@ -142,9 +146,9 @@ class Translator {
       auto storage = static_cast<int>(i.immediate);
       Tallied& first =
           candidates.try_emplace(storage, Tallied{storage, i.atomic, i.dtype}).first->second;
-      bool suits = i.kind == Kind::atomic && survey_.last_read[id] == 0 &&
-                   Tally::suits(i.atomic, i.dtype) && i.atomic == first.op &&
-                   i.dtype == first.dtype && ir::is_global(kernel_.storage[storage].space);
+      bool suits = i.kind == Kind::atomic && survey_.last_read[id] == 0 && Tally::suits(i.atomic) &&
+                   i.atomic == first.op && i.dtype == first.dtype &&
+                   ir::is_global(kernel_.storage[storage].space);
       if (!suits) first.storage = kUnused;
     }
     for (const auto& [storage, tallied] : candidates) {
@@ -183,7 +187,7 @@ class Translator {
       case Kind::set: set(instruction.operands[0], operands[1]); break;
       case Kind::if_:
         append({Opcode::if_}, operands, here());
-        push({});
+        push({.branch_level = here()});
         break;
       case Kind::else_: append({Opcode::else_}, {}, here()); break;
       case Kind::loop:
@@ -252,6 +256,8 @@ class Translator {
     instruction.map = find_loop(op, from, dtype);
     if (op == Op::select) {
       instruction.opcode = Opcode::select;
+      // Outside its branch, a guard on an address might fail in some lanes, and leave no ramp.
+      if (is_integer(dtype)) level = std::max(level, masks_.back().branch_level);
     } else if (from == bool_ && (op == Op::bit_and || op == Op::bit_or)) {
       instruction.opcode = Opcode::logic;
     } else if (!is_floating(from) && !is_floating(dtype)) {
@@ -269,29 +275,41 @@ class Translator {
     routine_.watched.push_back(instruction);
   }
 
-  // The groups' shared arrays follow each other. Local ones interleave, so that the lanes of one
-  // element are adjacent.
-  Value locate(const ir::Storage& storage, Value index) {
-    bool is_local = storage.space == ir::Space::local;
+  // Where each lane's copy of each array starts. The groups' shared arrays follow each other.
+  // Local ones interleave, so that the lanes of one element are adjacent.
+  void find_origins() {
+    origins_.resize(kernel_.storage.size());
     bool is_batched = routine_.extents[0] > 1;
-    if (itemsize(index.dtype) < itemsize(int32)) index = cast(index, int32);
-    if (ir::is_global(storage.space) || (!is_local && !is_batched)) return index;
-    if (counting_dtype(copies(storage) * storage.length) == int64) index = cast(index, int64);
-    DType dtype = index.dtype;
-    auto times = [&](Value x, std::int64_t factor) {
-      return compute(Op::multiply, dtype, {cast(x, dtype), constant(dtype, factor)});
-    };
-    auto plus = [&](Value x, Value y) { return compute(Op::add, dtype, {x, cast(y, dtype)}); };
-    Value place = is_batched ? define({Opcode::place, dtype}, {}, kBatch) : constant(dtype, 0);
-    if (!is_local) return plus(index, times(place, storage.length));
-    return plus(times(index, routine_.lanes()), plus(times(place, kernel_.group_size), local_id()));
+    for (std::size_t i = 0; i < origins_.size(); ++i) {
+      const ir::Storage& storage = kernel_.storage[i];
+      bool is_local = storage.space == ir::Space::local;
+      if (ir::is_global(storage.space) || (!is_local && !is_batched)) continue;
+      DType dtype = counting_dtype(copies(storage) * storage.length);
+      Value place = is_batched ? define({Opcode::place, dtype}, {}, kBatch) : constant(dtype, 0);
+      origins_[i] = times(place, is_local ? kernel_.group_size : storage.length);
+      if (is_local) origins_[i] = plus(origins_[i], local_id());
+    }
+  }
+
+  Value times(Value x, std::int64_t factor) {
+    return compute(Op::multiply, x.dtype, {x, constant(x.dtype, factor)});
+  }
+  Value plus(Value x, Value y) { return compute(Op::add, x.dtype, {x, cast(y, x.dtype)}); }
+
+  Value locate(std::size_t storage, Value index) {
+    const Value& origin = origins_[storage];
+    if (origin.reg == kUnused)
+      return itemsize(index.dtype) < itemsize(int32) ? cast(index, int32) : index;
+    if (kernel_.storage[storage].space == ir::Space::local)
+      index = times(cast(index, origin.dtype), routine_.lanes());
+    return plus(origin, index);
   }
 
   // A wide access becomes one for each element. Those of a load have consecutive registers.
   Value access(const ir::Instruction& instruction, Values operands) {
     watch(instruction, {operands[0]});
     DType dtype = instruction.dtype;
-    Value index = locate(kernel_.storage[instruction.immediate], operands[0]);
+    Value index = locate(instruction.immediate, operands[0]);
     Instruction made{.opcode = Opcode::atomic,
                      .dtype = dtype,
                      .item = static_cast<int>(routine_.accesses.size())};
@@ -332,6 +350,7 @@ class Translator {
   int levels_above(std::size_t mask) const { return static_cast<int>(masks_.size() - 1 - mask); }
 
   void push(Block block) {
+    block.branch_level = std::max(block.branch_level, masks_.back().branch_level);
     masks_.push_back(block);
     routine_.masks = std::max(routine_.masks, static_cast<int>(masks_.size()));
   }
@@ -357,14 +376,12 @@ class Translator {
     levels_.back().insert(levels_.back().end(), body.begin(), body.end());
   }
 
-  static constexpr std::size_t kOnce = 0;
-  static constexpr std::size_t kBatch = 1;
-
   const ir::Program& kernel_;
   bool monitored_;
   Survey survey_;
   Routine routine_;
   std::vector<Value> values_;
+  std::vector<Value> origins_;  // By storage. None if indices need no change.
   std::map<std::pair<DType, Bits>, Value> constants_;
   // The code that runs once, that for each batch, and that of each open loop. A loop joins its
   // parent only when it is complete, so what the parent gains until then comes before it.
