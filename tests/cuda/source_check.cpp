@@ -1,5 +1,5 @@
 // With PLAIT_TEST_CUDA_SOURCE=1, each step that a test runs on the CPU is also turned into the
-// kernels that an H100 would run, and NVRTC compiles them. That needs no GPU.
+// kernels that an H100 would run. NVRTC compiles them, and users' kernels too. That needs no GPU.
 #include <gtest/gtest.h>
 
 #include <iostream>
@@ -33,23 +33,38 @@ class SourceCheck : public testing::Environment {
       return;
     }
     cpu().observer = [this](const plan::Step& step) { compile(step); };
+    cpu().kernel_observer = [this](const ir::Program& kernel) { compile_users(kernel); };
   }
 
   void TearDown() override {
     if (!compiler_) return;
     cpu().observer = nullptr;
+    cpu().kernel_observer = nullptr;
     std::cout << compiler_->version() << " compiled " << seen_.size() << " kernels.\n";
   }
 
  private:
   static plan::Executor& cpu() { return static_cast<plan::Executor&>(backends::open("cpu")); }
 
+  void compile(const ir::Program& kernel) {
+    if (seen_.insert(kernel.digest).second) compiler_->compile(source_of(kernel));
+  }
+
+  void compile_users(const ir::Program& kernel) {
+    try {
+      compile(kernel);
+    } catch (const ValueError&) {
+      // It is over a limit that the CPU does not have.
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << error.what() << "\nin the kernel " << kernel.name;
+    }
+  }
+
   void compile(const plan::Step& step) {
     try {
       for (const kernels::Launch& launch :
            kernels::recipe_for(step, capabilities_of(kMultiprocessors)).launches) {
-        if (seen_.insert(launch.program.digest).second)
-          compiler_->compile(source_of(launch.program));
+        compile(launch.program);
       }
     } catch (const MemoryError&) {
       // The test asks for more than any GPU holds.

@@ -1,6 +1,9 @@
 // Atomics of every dtype on buffers and on shared arrays, with many threads on few elements.
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "core/fail.h"
 #include "ir/driver_fixture.h"
@@ -63,7 +66,7 @@ std::vector<Bits> fold(Op op, DType dtype, std::vector<Bits> slots,
   return slots;
 }
 
-TEST_P(KernelAtomics, AddWorksOnEveryNumberButTheHalves) {
+TEST_P(KernelAtomics, SumsOfManyThreadsAreExact) {
   for (DType dtype : dtypes()) {
     if (dtype == bool_ || is_half(dtype)) continue;
     auto longest =
@@ -118,10 +121,145 @@ TEST_P(KernelAtomics, IntegerOperationsMatchTheHost) {
   }
 }
 
+struct Form {
+  AtomicOp atomic;
+  std::optional<Op> like = {};
+};
+
+std::vector<Form> forms_for(DType dtype) {
+  std::vector<Form> forms = {{AtomicOp::load},
+                             {AtomicOp::fetch_add, dtype == bool_ ? Op::bit_or : Op::add},
+                             {AtomicOp::compare_exchange},
+                             {AtomicOp::minimum, Op::minimum},
+                             {AtomicOp::exchange},
+                             {AtomicOp::maximum, Op::maximum},
+                             {AtomicOp::store}};
+  if (is_floating(dtype)) return forms;
+  forms.insert(forms.end(), {{AtomicOp::bit_xor, Op::bit_xor},
+                             {AtomicOp::bit_and, Op::bit_and},
+                             {AtomicOp::bit_or, Op::bit_or}});
+  return forms;
+}
+
+// Each thread applies every form in turn to an element of its own, while others change the rest of
+// its word. A row of operands is for each form; a row of results has what each left behind.
+ir::Program in_turn(DType dtype, const ir::Storage& where) {
+  Builder builder("in_turn", kGroupSize);
+  StorageId operands = builder.declare({Space::input});
+  StorageId results = builder.declare({Space::output});
+  StorageId elements = builder.declare(where);
+  Value thread = builder.local_id();
+  Value own = cast(where.space == Space::local ? thread % 3 : thread, int8);
+  auto row = [&](std::size_t i) { return thread + i * kGroupSize; };
+  std::vector<Form> forms = forms_for(dtype);
+  builder.store(elements, own, builder.load(operands, dtype, row(0)));
+  for (std::size_t i = 0; i < forms.size(); ++i) {
+    AtomicOp op = forms[i].atomic;
+    Value x = builder.load(operands, dtype, row(i));
+    Value old;
+    if (op == AtomicOp::compare_exchange) {
+      Value expected = select(thread % 2 == 0, builder.load(elements, dtype, own), x);
+      old = builder.compare_exchange(elements, own, expected, x);
+    } else if (op != AtomicOp::load) {
+      old = builder.atomic(op, elements, own, x);
+    }
+    if (op == AtomicOp::load || op == AtomicOp::store)
+      old = builder.atomic_load(elements, dtype, own);
+    builder.store(results, row(i), old);
+  }
+  builder.store(results, row(forms.size()), builder.load(elements, dtype, own));
+  return builder.finish();
+}
+
+std::vector<Bits> in_turn_on_host(DType dtype, const std::vector<Bits>& operands) {
+  std::vector<Form> forms = forms_for(dtype);
+  std::vector<Bits> results(operands.size() + kGroupSize);
+  for (std::size_t thread = 0; thread < kGroupSize; ++thread) {
+    Bits element = operands[thread];
+    for (std::size_t i = 0; i < forms.size(); ++i) {
+      Bits x = operands[i * kGroupSize + thread];
+      results[i * kGroupSize + thread] = forms[i].atomic == AtomicOp::store ? x : element;
+      if (forms[i].like) {
+        element = reference(*forms[i].like, dtype, element, x);
+      } else if (forms[i].atomic != AtomicOp::compare_exchange || thread % 2 == 0) {
+        element = x;
+      }
+    }
+    results[operands.size() + thread] = element;
+  }
+  return results;
+}
+
+TEST_P(KernelAtomics, EveryOperationGivesTheOldValueOfEveryDtypeInEverySpace) {
+  const kernels::Capabilities& device = driver().capabilities();
+  for (DType dtype : dtypes()) {
+    if (itemsize(dtype) == 8 && !device.has_64_bit_atomics) continue;
+    std::size_t count = forms_for(dtype).size() * kGroupSize;
+    std::vector<Bits> operands = values_for(dtype, count, 5);
+    if (is_floating(dtype)) {
+      const std::array special = {-0.0, 0.0, double{NAN}, -double{NAN}, double{INFINITY}};
+      for (std::size_t i = 0; i < count; ++i) {
+        if (i % kGroupSize < 40) operands[i] = bits_from_real(dtype, special[i * i / 7 % 5]);
+      }
+    }
+    std::vector<Bits> expected = in_turn_on_host(dtype, operands);
+    std::vector<ir::Storage> places = {{Space::output}, {Space::shared, dtype, kGroupSize}};
+    if (dtype == int8 || dtype == float32) places.push_back({Space::local, dtype, 3});
+    // This one leaves no room to pad the elements.
+    if (dtype == int16) places.push_back({Space::shared, dtype, device.shared_bytes / 2U});
+    for (const ir::Storage& where : places) {
+      Buffer input = upload({dtype, operands});
+      Buffer output = upload({dtype, std::vector<Bits>(expected.size())});
+      Buffer elements = upload({dtype, std::vector<Bits>(kGroupSize)});
+      std::vector<const Buffer*> buffers = {&input, &output};
+      if (where.space == Space::output) buffers.push_back(&elements);
+      run(in_turn(dtype, where), 1, buffers);
+      std::vector<Bits> results = download(output, dtype, expected.size());
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        if (is_nan_bits(dtype, results[i]) && is_nan_bits(dtype, expected[i])) continue;
+        ASSERT_EQ(results[i], expected[i])
+            << dtype << " in space " << static_cast<int>(where.space) << ", row " << i / kGroupSize
+            << ", thread " << i % kGroupSize;
+      }
+    }
+  }
+}
+
+TEST_P(KernelAtomics, CompareExchangeComparesBits) {
+  for (DType dtype : {float16, float32}) {
+    Bits nan = bit_mask(dtype);
+    Bits minus_zero = bits_from_real(dtype, -0.0);
+    Builder builder("bits", 2);
+    StorageId to = builder.declare({Space::output});
+    Value i = builder.local_id();
+    builder.compare_exchange(to, i, select(i == 0, builder.constant(dtype, nan), 0.0),
+                             builder.real(dtype, 1));
+    Buffer output = upload({dtype, {nan, minus_zero}});
+    run(builder.finish(), 1, {&output});
+    EXPECT_EQ(download(output, dtype, 2), (std::vector{bits_from_real(dtype, 1), minus_zero}));
+  }
+}
+
+TEST_P(KernelAtomics, ExtremesOfManyThreadsAreExact) {
+  constexpr std::uint32_t kGroups = 20;
+  for (DType dtype : {int8, bfloat16, float32}) {
+    std::vector<Bits> updates = values_for(dtype, std::size_t{kGroups} * kGroupSize, 6);
+    if (is_floating(dtype)) updates[100] = bit_mask(dtype);
+    std::vector<Bits> start = values_for(dtype, kSlots + 1, 7);
+    Buffer input = upload({dtype, updates});
+    Buffer slots = upload({dtype, start});
+    run(scatter(AtomicOp::maximum, dtype, Space::output), kGroups, {&input, &slots});
+    std::vector<Bits> results = download(slots, dtype, kSlots + 1);
+    std::vector<Bits> expected = fold(Op::maximum, dtype, start, updates);
+    if (is_nan_bits(dtype, results[100 % kSlots])) results[100 % kSlots] = expected[100 % kSlots];
+    EXPECT_EQ(results, expected) << dtype;
+  }
+}
+
 TEST_P(KernelAtomics, OldValuesFormOneSequence) {
   constexpr std::uint32_t kGroups = 20;
   constexpr std::size_t kThreads = std::size_t{kGroups} * kGroupSize;
-  for (DType dtype : {int32, uint32, int64}) {
+  for (DType dtype : {uint16, int32, uint32, int64}) {
     if (dtype == int64 && !driver().info().has_float64) continue;
     Builder builder("tickets", kGroupSize);
     StorageId state = builder.declare({Space::output});

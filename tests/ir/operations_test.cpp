@@ -24,7 +24,9 @@ std::vector<Op> exact_operations(DType dtype) {
     if (accepts(op, dtype) && !is_maths) ops.push_back(op);
   }
   if (dtype != bool_) ops.push_back(Op::opaque);
-  if (dtype == uint32) ops.insert(ops.end(), {Op::multiply_high, Op::count_leading_zeros});
+  if (dtype == uint32) {
+    ops.insert(ops.end(), {Op::multiply_high, Op::population_count, Op::count_leading_zeros});
+  }
   return ops;
 }
 

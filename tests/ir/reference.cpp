@@ -2,6 +2,7 @@
 #include "ir/reference.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -48,6 +49,7 @@ Bits on_integers(Op op, DType dtype, Integer a, Integer b) {
     case Op::shift_left: return shifts_all_out ? 0 : wrapped(wrapped(a) << b);
     case Op::shift_right: return wrapped(a >> (shifts_all_out ? bit_width(dtype) : b));
     case Op::multiply_high: return wrapped(a * b >> 32);
+    case Op::population_count: return std::popcount(wrapped(a));
     case Op::count_leading_zeros: return a == 0 ? 32 : 31 - std::ilogb(static_cast<double>(a));
     case Op::opaque: return wrapped(a);
     default: throw std::logic_error("no reference");

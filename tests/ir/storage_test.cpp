@@ -64,6 +64,29 @@ TEST_P(KernelStorage, OneBufferTakesSeveralDtypesAndWidths) {
   }
 }
 
+TEST_P(KernelStorage, AnOutputTakesWideLoadsBesideAtomicsAndNarrowStores) {
+  for (DType dtype : {uint8, uint32, uint64}) {
+    // Each thread changes the first two elements of its vector, and then reverses it.
+    auto width = static_cast<int>(16 / itemsize(dtype));
+    Builder builder("in_place", kGroupSize);
+    StorageId data = builder.declare({Space::output});
+    Value first = cast(thread_id(builder) * width, int16);
+    builder.store(data, first, builder.integer(dtype, 7));
+    builder.atomic(ir::AtomicOp::add, data, first + 1, builder.integer(dtype, -1));
+    Values vector = builder.load(data, dtype, first, width);
+    builder.store(data, first, Values(vector.rbegin(), vector.rend()));
+    std::vector<Bits> expected = random_values(dtype, std::size_t{kGroupSize} * width, 5);
+    Buffer buffer = upload({dtype, expected});
+    run(builder.finish(), 1, {&buffer});
+    for (auto it = expected.begin(); it != expected.end(); it += width) {
+      it[0] = 7;
+      it[1] = (it[1] - 1) & bit_mask(dtype);
+      std::reverse(it, it + width);
+    }
+    EXPECT_EQ(download(buffer, dtype, expected.size()), expected) << dtype;
+  }
+}
+
 TEST_P(KernelStorage, ManyThreadsMayStoreOneValueToOneByte) {
   Builder builder("flag", kGroupSize);
   builder.store(builder.declare({Space::output}), builder.integer(int32, 1),

@@ -75,6 +75,10 @@ TEST(WgpuAbi, StructsMatch) {
   FIELD(AdapterInfo, device, device);
   FIELD(AdapterInfo, description, description);
   FIELD(AdapterInfo, adapter_type, adapterType);
+  FIELD(AdapterInfo, vendor_id, vendorID);
+  FIELD(AdapterInfo, min_subgroup_size, subgroupMinSize);
+  FIELD(AdapterInfo, max_subgroup_size, subgroupMaxSize);
+  FIELD(Limits, max_group_width, maxComputeWorkgroupSizeX);
   FIELD(Limits, max_storage_buffers, maxStorageBuffersPerShaderStage);
   FIELD(Limits, max_storage_binding_size, maxStorageBufferBindingSize);
   FIELD(Limits, uniform_alignment, minUniformBufferOffsetAlignment);
@@ -122,6 +126,7 @@ TEST(WgpuAbi, ConstantsMatch) {
   EXPECT_EQ(kIntegratedGpu, WGPUAdapterType_IntegratedGPU);
   EXPECT_EQ(kCpu, WGPUAdapterType_CPU);
   EXPECT_EQ(kShaderF64, WGPUNativeFeature_ShaderF64);
+  EXPECT_EQ(kSubgroup, WGPUNativeFeature_Subgroup);
   EXPECT_EQ(kShaderInt64, WGPUNativeFeature_ShaderInt64);
   EXPECT_EQ(kShaderFloat32Atomic, WGPUNativeFeature_ShaderFloat32Atomic);
   EXPECT_EQ(kShaderInt64AtomicAllOps, WGPUNativeFeature_ShaderInt64AtomicAllOps);

@@ -12,10 +12,6 @@
 namespace plait::cuda {
 namespace {
 
-constexpr int kMaxBuffers = 64;
-constexpr int kStaticSharedBytes = 48 << 10;
-constexpr int kMaxGroupSize = 1024;
-
 const NvrtcApi& nvrtc_for(const DriverApi& api) {
   int version = 0;
   api.check(api.driver_version(&version), "reading the driver's version");

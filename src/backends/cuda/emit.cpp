@@ -3,15 +3,38 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "backends/cuda/spelling.h"
+#include "ir/lower/atomic_forms.h"
+#include "ir/lower/limits.h"
 
 namespace plait::cuda {
 namespace {
 
 using ir::Instruction;
 using ir::Kind;
+
+constexpr ir::Limits kLimits = {
+    .group_size = kMaxGroupSize,
+    .buffers = kMaxBuffers,
+    .shared_bytes = kStaticSharedBytes,
+    // The driver sets this much aside for each thread that the whole GPU can hold at once.
+    .local_bytes = 64 << 10,
+    // Narrow atomics work on the word around them.
+    .array_alignment = 8,
+    // Arguments take at most 4 KiB, with the buffers' addresses.
+    .parameter_bytes = 4096 - 8 * kMaxBuffers,
+    .depth = 250};
+
+// Whether threads pass values through a buffer. It cannot then be `__restrict__`, which would let
+// the compiler keep what it knows of the buffer across a barrier.
+bool shares_outputs(const ir::Program& program) {
+  return std::any_of(program.code.begin(), program.code.end(), [](const Instruction& it) {
+    return it.kind == Kind::barrier && ir::Fence(it.immediate) != ir::Fence::shared;
+  });
+}
 
 // How a wide access moves its elements. Narrow ones are packed by hand into words, which the
 // compiler does not always do for itself.
@@ -34,16 +57,20 @@ class Emitter {
 
   std::string run() {
     std::vector<std::string> parameters;
+    std::vector<bool> used = ir::used_storage(program_);
     for (std::size_t i = 0; i < program_.storage.size(); ++i) {
       const ir::Storage& storage = program_.storage[i];
-      if (ir::is_global(storage.space)) {
-        parameters.push_back(fmt::format("{}void* __restrict__ m{}",
-                                         storage.space == ir::Space::input ? "const " : "", i));
-      } else {
-        // Aligned, since narrow atomics work on the word around them.
-        line(fmt::format("alignas(8) {}{} m{}[{}];",
+      if (storage.space == ir::Space::input) {
+        parameters.push_back(fmt::format("const void* __restrict__ m{}", i));
+      } else if (storage.space == ir::Space::output) {
+        parameters.push_back(
+            fmt::format("void* {}m{}", shares_outputs(program_) ? "" : "__restrict__ ", i));
+      } else if (used[i]) {
+        auto unit = kLimits.array_alignment / static_cast<std::int64_t>(itemsize(storage.dtype));
+        line(fmt::format("alignas({}) {}{} m{}[{}];", kLimits.array_alignment,
                          storage.space == ir::Space::shared ? "__shared__ " : "",
-                         type_name(storage.dtype), i, round_up(storage.length, 4)));
+                         type_name(storage.dtype), i,
+                         round_up(std::max(storage.length, 1U), unit)));
       }
     }
     for (std::size_t i = 0; i < program_.parameters.size(); ++i) {
@@ -86,9 +113,9 @@ class Emitter {
       case Kind::extract: return extract(i);
       case Kind::store: return store(i, std::span(operands).subspan(1));
       case Kind::atomic: {
-        std::string call =
-            spell_atomic(i.atomic, i.dtype, pointer(i), std::span(operands).subspan(1));
-        return i.atomic == ir::AtomicOp::add ? line(call + ';') : define(call);
+        std::string call = spell_atomic(i.atomic, i.dtype, program_.storage[i.immediate].space,
+                                        pointer(i), std::span(operands).subspan(1));
+        return ir::gives_old_value(i.atomic) ? define(call) : line(call + ';');
       }
       case Kind::variable:
       case Kind::get: return define(operands[0]);
@@ -151,6 +178,9 @@ std::string entry_point(const ir::Program& program) {
   return "plait_" + ir::identifier(program.name);
 }
 
-std::string emit(const ir::Program& program) { return Emitter(program).run(); }
+std::string emit(const ir::Program& program) {
+  ir::check_limits(program, kLimits, "cuda");
+  return Emitter(program).run();
+}
 
 }  // namespace plait::cuda

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "ir/lower/atomic_forms.h"
+
 namespace plait::cuda {
 
 const std::string_view kPrelude = R"(typedef signed char i8; typedef unsigned char u8;
@@ -33,18 +35,32 @@ template <class T> INLINE T exact_log2(T x) { int e; return frexp(x, &e) == 0.5f
 template <class T> INLINE f32 to_odd(f32 truncated, T x) {
   return __uint_as_float(__float_as_uint(truncated) | ((T)truncated != x));
 }
-template <class T> INLINE void add_narrow(T* p, T x) {
-  u32* word = (u32*)((u64)p & ~3ull);
-  u32 shift = ((u64)p & 3) * 8, mask = ((1u << 8 * sizeof(T)) - 1) << shift, seen = *word, old;
-  do {
-    old = seen;
-    seen = atomicCAS(word, old, (old & ~mask) | ((old + ((u32)x << shift)) & mask));
-  } while (seen != old);
+template <class W, class T> INLINE W* word_of(T* p) { return (W*)((char*)p - (u64)p % sizeof(W)); }
+template <class W, class T> INLINE u32 bit_of(T* p) { return (u64)p % sizeof(W) * 8; }
+template <class W, class T, class F> INLINE T update(T* p, F next) {
+  W* word = sizeof(T) < sizeof(W) ? word_of<W>(p) : (W*)p;
+  u32 bit = sizeof(T) < sizeof(W) ? bit_of<W>(p) : 0;
+  for (W seen = *(volatile W*)word;;) {
+    T old = seen >> bit;
+    W wanted = seen ^ (W)(T)(old ^ next(old)) << bit;
+    W found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
+    if (found == seen) return old;
+    seen = found;
+  }
 }
+template <class T, class F> INLINE T update_own(T* p, F next) { T old = *p; *p = next(old); return old; }
+#if __CUDA_ARCH__ >= 900
+#define ADD_HALF(t) asm volatile("atom.add.noftz." #t " %0, [%1], %2;" : "=h"(x) : "l"(p), "h"(x) : "memory")
+#else
+#define ADD_HALF(t) x = update<u32>(p, [=](u16 old) { return to_##t(from_##t(old) + from_##t(x)); })
+#endif
+INLINE f16 add_f16(f16* p, f16 x) { ADD_HALF(f16); return x; }
+INLINE bf16 add_bf16(bf16* p, bf16 x) { ADD_HALF(bf16); return x; }
 )";
 
 namespace {
 
+using ir::AtomicOp;
 using ir::Op;
 
 // Unsigned and at least as wide as int, so that arithmetic in it wraps.
@@ -111,6 +127,7 @@ std::string_view integer_pattern(Op op, bool is_signed) {
       return is_signed ? "{0} >> (({u}){1} < {bits} ? {1} : {bits} - 1)"
                        : "{1} < {bits} ? {0} >> {1} : 0";
     case Op::multiply_high: return "__umulhi({0}, {1})";
+    case Op::population_count: return "__popc({0})";
     case Op::count_leading_zeros: return "__clz({0})";
     default: return "";
   }
@@ -149,6 +166,68 @@ std::string_view pattern_of(Op op, DType dtype) {
   }
 }
 
+std::string bits_of(DType dtype, const std::string& x) {
+  DType bits = unsigned_like(dtype);
+  return fmt::format("({})({})", type_name(bits), spell_bitcast(dtype, bits, x));
+}
+
+// The bits that an element holds after an atomic operation, given its bits `old`.
+std::string next_bits(AtomicOp op, DType dtype, std::span<const std::string> operands) {
+  std::string value = bits_of(dtype, operands[0]);
+  if (op == AtomicOp::compare_exchange) {
+    return fmt::format("old == {} ? {} : old", bits_of(dtype, operands[1]), value);
+  }
+  std::optional<Op> like = ir::like_op(op);
+  if (!like) return value;
+  std::array<std::string, 2> both = {
+      fmt::format("({})({})", type_name(dtype), spell_bitcast(unsigned_like(dtype), dtype, "old")),
+      operands[0]};
+  if (!is_half(dtype)) return bits_of(dtype, spell_operation(*like, dtype, dtype, both));
+  for (std::string& x : both) x = spell_cast(dtype, float32, x);
+  return spell_cast(float32, dtype, '(' + spell_operation(*like, float32, float32, both) + ')');
+}
+
+std::string_view function_name(AtomicOp op) {
+  static constexpr std::array kNames = {"atomicAdd", "atomicAdd",  "atomicMin",
+                                        "atomicMax", "atomicAnd",  "atomicOr",
+                                        "atomicXor", "atomicExch", "atomicCAS"};
+  return kNames.at(static_cast<std::size_t>(op));
+}
+
+// Logic on a narrow element is logic on the word around it.
+std::string logic_on_word(AtomicOp op, DType dtype, const std::string& pointer,
+                          const std::string& x) {
+  std::string flip = op == AtomicOp::bit_and ? "~" : "";
+  return fmt::format(
+      "({0})({1}(word_of<u32>({2}), {3}((u32)({0}){3}{4} << bit_of<u32>({2}))) >> "
+      "bit_of<u32>({2}))",
+      type_name(unsigned_like(dtype)), function_name(op), pointer, flip, bits_of(dtype, x));
+}
+
+// One instruction that gives the old value, where there is one.
+std::optional<std::string> native_atomic(AtomicOp op, DType dtype, const std::string& pointer,
+                                         std::span<const std::string> operands) {
+  bool adds = ir::like_op(op) == Op::add;
+  bool orders = op == AtomicOp::minimum || op == AtomicOp::maximum;
+  if (adds && is_half(dtype)) {
+    return fmt::format("add_{}({}, {})", type_name(dtype), pointer, operands[0]);
+  }
+  if (itemsize(dtype) < 4) {
+    if (adds || orders || !ir::like_op(op)) return std::nullopt;
+    return logic_on_word(op, dtype, pointer, operands[0]);
+  }
+  if (orders && is_floating(dtype)) return std::nullopt;
+  if (orders || (adds && is_floating(dtype))) {
+    return fmt::format("{}({}, {})", function_name(op), pointer, operands[0]);
+  }
+  // Only the unsigned overloads exist for every operation.
+  DType bits = unsigned_like(dtype);
+  std::string expected = op == AtomicOp::compare_exchange ? bits_of(dtype, operands[1]) + ", " : "";
+  return spell_bitcast(bits, dtype,
+                       fmt::format("{}(({}*)({}), {}{})", function_name(op), type_name(bits),
+                                   pointer, expected, bits_of(dtype, operands[0])));
+}
+
 }  // namespace
 
 std::string_view type_name(DType dtype) {
@@ -172,19 +251,23 @@ std::string spell_operation(Op op, DType from, DType to, std::span<const std::st
                      fmt::arg("name", ir::info(op).name));
 }
 
-std::string spell_atomic(ir::AtomicOp op, DType dtype, const std::string& pointer,
+std::string spell_atomic(AtomicOp op, DType dtype, ir::Space space, const std::string& pointer,
                          std::span<const std::string> operands) {
-  using ir::AtomicOp;
-  if (itemsize(dtype) < 4) return fmt::format("add_narrow({}, {})", pointer, operands[0]);
-  static constexpr std::array kNames = {"Add", "Add", "Min",  "Max", "And",
-                                        "Or",  "Xor", "Exch", "CAS"};
-  // Only the unsigned overloads exist for every operation, and only ordering needs the sign.
-  bool as_is = is_floating(dtype) || op == AtomicOp::minimum || op == AtomicOp::maximum;
-  std::string_view type = type_name(as_is ? dtype : unsigned_like(dtype));
-  std::string expected =
-      op == AtomicOp::compare_exchange ? fmt::format("({}){}, ", type, operands[1]) : "";
-  return fmt::format("atomic{0}(({1}*)({2}), {3}({1}){4})", kNames.at(static_cast<std::size_t>(op)),
-                     type, pointer, expected, operands[0]);
+  // A volatile access is a relaxed atomic one, which stays in its loop and goes past the L1 cache.
+  std::string element = fmt::format("*(volatile {}*)({})", type_name(dtype), pointer);
+  if (op == AtomicOp::load) return element;
+  if (op == AtomicOp::store) return fmt::format("{} = {}", element, operands[0]);
+  op = ir::plain_form(op, dtype);
+  std::string function = "update_own";
+  if (space != ir::Space::local) {
+    if (auto native = native_atomic(op, dtype, pointer, operands)) return *native;
+    function = fmt::format("update<{}>", wrapping_type(dtype));
+  }
+  DType bits = unsigned_like(dtype);
+  return spell_bitcast(
+      bits, dtype,
+      fmt::format("{0}(({1}*)({2}), [=]({1} old) -> {1} {{ return {3}; }})", function,
+                  type_name(bits), pointer, next_bits(op, dtype, operands)));
 }
 
 }  // namespace plait::cuda

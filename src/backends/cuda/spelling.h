@@ -21,8 +21,9 @@ std::string spell_constant(DType dtype, Bits bits);
 /// implicitly to the type of `to`.
 std::string spell_operation(ir::Op op, DType from, DType to, std::span<const std::string> operands);
 
-/// `operands` are the value and, to compare-exchange, the expected value.
-std::string spell_atomic(ir::AtomicOp op, DType dtype, const std::string& pointer,
+/// `operands` are those of the instruction, after its index. Local memory needs and takes no
+/// atomics.
+std::string spell_atomic(ir::AtomicOp op, DType dtype, ir::Space space, const std::string& pointer,
                          std::span<const std::string> operands);
 
 }  // namespace plait::cuda

@@ -21,7 +21,12 @@ struct DeviceFacts {
   std::uint64_t max_binding_bytes = 0;
   std::uint32_t max_storage_buffers = 0;
   std::uint32_t uniform_alignment = 0;
+  std::uint32_t max_group_size = 0;
+  bool cuts_loops = false;  // Whether it silently ends a thread's loops, as lavapipe does.
 };
+
+/// On a device that `cuts_loops`, every pipeline has a status word here, beside its other buffers.
+inline constexpr std::uint32_t kStatusBinding = 100;
 
 /// Objects of the API. Each may be destroyed while commands that use it are recorded or queued.
 struct GpuBuffer {
@@ -73,6 +78,9 @@ class Device {
   /// Maps the start of a buffer that submitted work has finished with.
   virtual std::byte* map(const GpuBuffer& buffer, std::size_t bytes) = 0;
   virtual void unmap(const GpuBuffer& buffer) = 0;
+
+  /// Waits for all work, reads the status word, and sets it back to 0.
+  virtual std::uint32_t take_status() { return 0; }
 };
 
 /// At least 1. Throws DeviceError with the cause and a remedy if there is no adapter.

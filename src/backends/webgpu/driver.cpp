@@ -2,18 +2,27 @@
 #include <algorithm>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "backends/webgpu/queue.h"
 #include "backends/webgpu/webgpu.h"
 #include "backends/webgpu/wgsl.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "ir/lower/limits.h"
 
 namespace plait::webgpu {
 namespace {
 
 // Some drivers allow a million, and the planner has no use for that.
 constexpr std::uint32_t kMaxBuffers = 32;
+// WGSL promises a struct 1023 members, and three are the driver's own.
+constexpr int kMaxParameterBytes = 1020 * 4;
+// WGSL promises 8 KiB. Compilers zero an array element by element, and take ever longer over it.
+constexpr int kMaxLocalBytes = 16 << 10;
+// Chromium refuses more than 63 levels, and lavapipe computes nonsense past 80. The emitter adds a
+// few.
+constexpr int kMaxDepth = 60;
 
 // WebGPU does not tell. Too many only splits work finer than it needs, so these are on the high
 // side.
@@ -26,6 +35,40 @@ int estimate_multiprocessors(Hardware hardware) {
   }
 }
 
+// Tells when a driver that cuts loops short has done so, and in which kernel.
+class LoopWatch {
+ public:
+  /// What a kernel writes to the status word. It is never 0.
+  std::uint32_t tag_for(const std::string& kernel) {
+    auto index = std::find(names_.begin(), names_.end(), kernel) - names_.begin();
+    if (index == std::ssize(names_)) names_.push_back(kernel);
+    return static_cast<std::uint32_t>(index + 1);
+  }
+
+  void note_launch() { is_due_ = true; }
+
+  void check(Device& device) {
+    std::uint32_t tag = std::exchange(is_due_, false) ? device.take_status() : 0;
+    if (tag == 0) return;
+    fail<DeviceError>(
+        "{}: a thread ran more than {} loop iterations, after which lavapipe ends its loops early. "
+        "The kernel's results, and all computed from them, are wrong. Spread the work over more "
+        "threads or launches, or use another device.",
+        names_.at(tag - 1), kernels::kMaxLoopIterations);
+  }
+
+ private:
+  std::vector<std::string> names_;
+  bool is_due_ = false;
+};
+
+// Compare-exchange is written as one.
+bool has_loops(const ir::Program& lowered) {
+  return std::any_of(lowered.code.begin(), lowered.code.end(), [](const ir::Instruction& it) {
+    return it.kind == ir::Kind::loop || it.atomic == ir::AtomicOp::compare_exchange;
+  });
+}
+
 struct Kernel final : kernels::Kernel {
   Kernel(Queue& its_queue, std::unique_ptr<Pipeline> compiled)
       : queue(its_queue), pipeline(std::move(compiled)) {}
@@ -36,6 +79,7 @@ struct Kernel final : kernels::Kernel {
   std::vector<DType> parameters;
   std::vector<std::uint32_t> buffers;  // As in `Shader`.
   std::vector<bool> writable;
+  std::uint32_t watch_tag = 0;  // 0 if its loops are not watched.
 };
 
 class Driver final : public kernels::Driver {
@@ -49,24 +93,32 @@ class Driver final : public kernels::Driver {
              .is_gpu = facts.hardware != Hardware::software};
     capabilities_ = {
         .max_buffers = static_cast<int>(std::min(facts.max_storage_buffers, kMaxBuffers)),
+        .max_group_size = static_cast<int>(facts.max_group_size),
         .shared_bytes = facts.target.shared_bytes,
         .multiprocessors = estimate_multiprocessors(facts.hardware),
+        .fast_shuffles = facts.target.has_subgroups,
         .fast_multiply_high = facts.target.has_64_bit_types,
         .has_64_bit_atomics = facts.target.has_64_bit_types};
+    if (facts.cuts_loops) queue_.check_results = [this] { watch_.check(*device_); };
   }
 
   const BackendInfo& info() const override { return info_; }
   Memory& memory() override { return queue_; }
   const kernels::Capabilities& capabilities() const override { return capabilities_; }
-  std::string source(const ir::Program& program) const override { return shader(program).source; }
+  std::string source(const ir::Program& program) const override {
+    return emit_wgsl(lower(program), false).source;
+  }
 
   std::unique_ptr<kernels::Kernel> compile(const ir::Program& program) override {
-    Shader text = shader(program);
+    ir::Program lowered = lower(program);
+    bool is_watched = device_->facts().cuts_loops && has_loops(lowered);
+    Shader text = emit_wgsl(lowered, is_watched);
     auto kernel = std::make_unique<Kernel>(
         queue_, device_->create_pipeline(program.name, text.source, text.writable));
     kernel->parameters = program.parameters;
     kernel->buffers = std::move(text.buffers);
     kernel->writable = std::move(text.writable);
+    if (is_watched) kernel->watch_tag = watch_.tag_for(program.name);
     return kernel;
   }
 
@@ -78,12 +130,26 @@ class Driver final : public kernels::Driver {
     check_outputs_are_apart(kernel);
     uniforms_ = {groups, 0};
     ir::parameter_words(kernel.parameters, parameters, uniforms_);
+    if (kernel.watch_tag != 0) {
+      uniforms_.push_back(kernel.watch_tag);
+      watch_.note_launch();
+    }
     queue_.dispatch(*kernel.pipeline, groups, uniforms_, bound_);
   }
 
  private:
-  Shader shader(const ir::Program& program) const {
-    return emit_wgsl(ir::lower(program, device_->facts().target));
+  ir::Program lower(const ir::Program& program) const {
+    ir::Program lowered = ir::lower(program, device_->facts().target);
+    ir::check_limits(lowered,
+                     {.group_size = capabilities_.max_group_size,
+                      .buffers = capabilities_.max_buffers,
+                      .shared_bytes = capabilities_.shared_bytes,
+                      .local_bytes = kMaxLocalBytes,
+                      .array_alignment = ir::kArrayAlignment,
+                      .parameter_bytes = kMaxParameterBytes,
+                      .depth = kMaxDepth},
+                     info_.name);
+    return lowered;
   }
 
   // WebGPU would find this out only at the submission, and discard the whole batch.
@@ -99,6 +165,7 @@ class Driver final : public kernels::Driver {
   Queue queue_;
   BackendInfo info_;
   kernels::Capabilities capabilities_;
+  LoopWatch watch_;
   // Scratch space for a launch.
   std::vector<const Buffer*> bound_;
   std::vector<std::uint32_t> uniforms_;

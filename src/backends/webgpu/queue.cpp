@@ -128,6 +128,7 @@ void Queue::download(const Buffer& from, std::size_t offset, void* to, std::size
     throw;
   }
   download_stages_.splice(download_stages_.begin(), taken);
+  run_check();
 }
 
 void Queue::download(Stages& stages, const Buffer& from, std::size_t offset, void* to,
@@ -166,6 +167,13 @@ void Queue::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
 void Queue::synchronize() {
   if (batch_.commands > 0) submit_without_waiting();
   wait(in_flight_.empty() ? 0 : in_flight_.back().submission);
+  run_check();
+}
+
+void Queue::run_check() {
+  if (!check_results) return;
+  if (batch_.commands > 0) submit_without_waiting();
+  check_results();
 }
 
 void Queue::dispatch(const Pipeline& pipeline, std::uint32_t groups,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -31,6 +32,10 @@ class Queue final : public Memory {
                 std::span<const std::uint32_t> uniforms, std::span<const Buffer* const> buffers);
   /// Drops what is kept for a pipeline that is about to be destroyed.
   void forget(const Pipeline& pipeline) noexcept { bind_groups_.erase(&pipeline); }
+
+  /// If set, it ends each download and `synchronize`, with no command left unsubmitted. It may
+  /// throw.
+  std::function<void()> check_results;
 
  private:
   struct Block {
@@ -77,6 +82,7 @@ class Queue final : public Memory {
   Submission submit_without_waiting();
   /// Other threads may have used the queue by the time that it returns.
   void wait(Submission submission);
+  void run_check();
 
   std::string name_;
   Device& device_;

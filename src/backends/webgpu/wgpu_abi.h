@@ -24,6 +24,7 @@ inline constexpr Enum kDiscreteGpu = 1;
 inline constexpr Enum kIntegratedGpu = 2;
 inline constexpr Enum kCpu = 3;
 inline constexpr Enum kShaderF64 = 0x3001d;
+inline constexpr Enum kSubgroup = 0x30021;
 inline constexpr Enum kShaderInt64 = 0x30026;
 inline constexpr Enum kShaderFloat32Atomic = 0x30027;
 inline constexpr Enum kShaderInt64AtomicAllOps = 0x3002d;
@@ -107,7 +108,10 @@ struct AdapterInfo {
   StringView description;
   Enum backend_type = 0;
   Enum adapter_type = 0;
-  std::array<std::uint32_t, 4> unused = {};
+  std::uint32_t vendor_id = 0;
+  std::uint32_t unused = 0;
+  std::uint32_t min_subgroup_size = 0;
+  std::uint32_t max_subgroup_size = 0;
 };
 
 struct Limits {
@@ -122,7 +126,8 @@ struct Limits {
   std::array<std::uint32_t, 5> unused3 = {};
   std::uint32_t max_workgroup_storage_size = 0;
   std::uint32_t max_invocations = 0;
-  std::array<std::uint32_t, 5> unused4 = {};
+  std::uint32_t max_group_width = 0;
+  std::array<std::uint32_t, 4> unused4 = {};
 };
 
 struct DeviceDescriptor {

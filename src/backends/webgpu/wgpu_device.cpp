@@ -5,6 +5,7 @@
 // that has lost work refuses all else.
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -16,6 +17,8 @@ namespace plait::webgpu {
 namespace {
 
 constexpr std::uint32_t kLeastGroupSize = 256;
+constexpr std::uint32_t kBaselineBuffers = 8;
+constexpr std::size_t kStatusBytes = sizeof(std::uint32_t);
 
 // Waking from a sleep takes longer than a small launch and its wait together.
 constexpr std::chrono::microseconds kSpinTime(10'000);
@@ -64,9 +67,12 @@ class WgpuDevice final : public Device {
   WgpuDevice(const Adapter& adapter, bool baseline) {
     facts_.description = adapter.description + (baseline ? ", baseline" : "");
     facts_.hardware = adapter.hardware;
+    facts_.cuts_loops = adapter.description.starts_with("llvmpipe");
+    facts_.target.nests_jumps = facts_.cuts_loops;
     request_device(adapter, baseline);
     queue_.reset(api_.DeviceGetQueue(device_.get()));
     read_limits();
+    if (facts_.cuts_loops) create_status();
   }
 
   const DeviceFacts& facts() const override { return facts_; }
@@ -121,6 +127,11 @@ class WgpuDevice final : public Device {
       entries.push_back({.binding = static_cast<std::uint32_t>(entries.size()),
                          .buffer = native(*buffer).handle.get(),
                          .size = native(*buffer).bytes});
+    }
+    if (status_) {
+      entries.push_back({.binding = kStatusBinding,
+                         .buffer = native(*status_).handle.get(),
+                         .size = kStatusBytes});
     }
     abi::BindGroupDescriptor descriptor{.layout = native(pipeline).layout.get(),
                                         .entry_count = entries.size(),
@@ -204,7 +215,26 @@ class WgpuDevice final : public Device {
     check_queue();
   }
 
+  std::uint32_t take_status() override {
+    if (!status_) return 0;
+    copy(*status_, 0, *status_copy_, 0, kStatusBytes);
+    submit();
+    std::uint32_t status = 0;
+    std::memcpy(&status, map(*status_copy_, kStatusBytes), kStatusBytes);
+    unmap(*status_copy_);
+    constexpr std::uint32_t kClear = 0;
+    if (status != kClear) write(*status_, 0, &kClear, kStatusBytes);
+    return status;
+  }
+
  private:
+  void create_status() {
+    status_ = create_buffer(Usage::storage, kStatusBytes);
+    status_copy_ = create_buffer(Usage::download, kStatusBytes);
+    if (!status_ || !status_copy_) fail<MemoryError>("{} is out of memory", facts_.description);
+    --facts_.max_storage_buffers;
+  }
+
   std::vector<abi::Enum> choose_features(const Adapter& adapter) {
     std::vector<abi::Enum> features;
     auto take_all = [&](std::initializer_list<abi::Enum> wanted) {
@@ -217,6 +247,8 @@ class WgpuDevice final : public Device {
     facts_.target.has_64_bit_types =
         take_all({abi::kShaderF64, abi::kShaderInt64, abi::kShaderInt64AtomicAllOps});
     facts_.target.has_float_atomics = take_all({abi::kShaderFloat32Atomic});
+    facts_.target.has_subgroups =
+        take_all({abi::kSubgroup}) && adapter.subgroup_size == ir::kSubgroupSize;
     return features;
   }
 
@@ -242,6 +274,11 @@ class WgpuDevice final : public Device {
       descriptor.feature_count = features.size();
       descriptor.features = features.data();
       descriptor.limits = &limits;
+    } else if (facts_.cuts_loops) {
+      std::memset(static_cast<void*>(&limits), 0xff, sizeof limits);  // Each asks for its default.
+      limits.next = nullptr;
+      limits.max_storage_buffers = kBaselineBuffers + 1;  // The status word takes one.
+      descriptor.limits = &limits;
     }
     api_.AdapterRequestDevice(adapter.handle, &descriptor,
                               {.callback = on_device, .context = this});
@@ -262,6 +299,7 @@ class WgpuDevice final : public Device {
     facts_.target.shared_bytes = static_cast<int>(limits.max_workgroup_storage_size);
     facts_.max_binding_bytes = std::min(limits.max_storage_binding_size, limits.max_buffer_size);
     facts_.max_storage_buffers = limits.max_storage_buffers;
+    facts_.max_group_size = std::min(limits.max_invocations, limits.max_group_width);
     facts_.uniform_alignment = limits.uniform_alignment;
   }
 
@@ -273,6 +311,8 @@ class WgpuDevice final : public Device {
           {.binding = static_cast<std::uint32_t>(entries.size()),
            .buffer = {.type = is_output ? abi::kStorageBinding : abi::kReadOnlyStorageBinding}});
     }
+    if (status_)
+      entries.push_back({.binding = kStatusBinding, .buffer = {.type = abi::kStorageBinding}});
     abi::BindGroupLayoutDescriptor descriptor{.entry_count = entries.size(),
                                               .entries = entries.data()};
     return {api_.DeviceCreateBindGroupLayout(device_.get(), &descriptor),
@@ -318,6 +358,8 @@ class WgpuDevice final : public Device {
   Owned queue_{nullptr, api_.QueueRelease};
   Owned encoder_{nullptr, api_.CommandEncoderRelease};
   Owned pass_{nullptr, api_.ComputePassEncoderRelease};
+  std::unique_ptr<GpuBuffer> status_;
+  std::unique_ptr<GpuBuffer> status_copy_;
 };
 
 }  // namespace

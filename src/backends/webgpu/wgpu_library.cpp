@@ -57,6 +57,14 @@ Hardware hardware_of(abi::Enum adapter_type) {
   }
 }
 
+// wgpu-native 29 leaves both sizes at 0, but NVIDIA's GPUs have never had another width.
+std::uint32_t subgroup_size_of(const abi::AdapterInfo& info) {
+  constexpr std::uint32_t kNvidia = 0x10de;
+  constexpr std::uint32_t kWarpSize = 32;
+  if (info.vendor_id == kNvidia) return kWarpSize;
+  return info.min_subgroup_size == info.max_subgroup_size ? info.min_subgroup_size : 0;
+}
+
 // Mesa's Vulkan layer that puts the display's GPU first prints errors where there is no session to
 // ask, as in a container. Only the environment can switch it off.
 class WithoutDisplayProbe {
@@ -88,9 +96,9 @@ std::vector<Adapter> list_adapters(const abi::Functions& api) {
   for (abi::Handle handle : handles) {
     abi::AdapterInfo info;
     api.AdapterGetInfo(handle, &info);
-    adapters.push_back(
-        {handle, hardware_of(info.adapter_type),
-         fmt::format("{}, {}", to_string(info.device), to_string(info.description))});
+    adapters.push_back({handle, hardware_of(info.adapter_type),
+                        fmt::format("{}, {}", to_string(info.device), to_string(info.description)),
+                        subgroup_size_of(info)});
     api.AdapterInfoFreeMembers(info);
   }
   std::stable_sort(adapters.begin(), adapters.end(),

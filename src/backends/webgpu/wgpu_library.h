@@ -13,6 +13,7 @@ struct Adapter {
   abi::Handle handle;
   Hardware hardware;
   std::string description;
+  std::uint32_t subgroup_size;  // 0 if it varies or is unknown.
 };
 
 struct WgpuLibrary : abi::Functions {

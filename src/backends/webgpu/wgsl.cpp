@@ -8,6 +8,7 @@
 #include <iterator>
 #include <stdexcept>
 
+#include "backends/webgpu/device.h"
 #include "core/fail.h"
 
 namespace plait::webgpu {
@@ -73,6 +74,7 @@ std::string_view pattern(Op op, DType dtype) {
     case Op::round: return "round(v{0})";
     case Op::sqrt: return "sqrt(v{0})";
     case Op::fma: return "fma(v{0}, v{1}, v{2})";
+    case Op::population_count: return "countOneBits(v{0})";
     case Op::count_leading_zeros: return "countLeadingZeros(v{0})";
     case Op::opaque: return dtype == uint32 ? "v{0} | launch.zero" : "v{0} | {3}(launch.zero)";
     default: fail<std::logic_error>("{} was not lowered for WGSL", ir::info(op).name);
@@ -112,7 +114,8 @@ struct Element {
 
 class Emitter {
  public:
-  explicit Emitter(const ir::Program& kernel) : kernel_(kernel), elements_(kernel.storage.size()) {
+  Emitter(const ir::Program& kernel, bool watches_loops)
+      : kernel_(kernel), watches_loops_(watches_loops), elements_(kernel.storage.size()) {
     for (const Instruction& access : kernel.code) {
       Kind kind = access.kind;
       if (kind != Kind::load && kind != Kind::store && kind != Kind::atomic) continue;
@@ -126,6 +129,13 @@ class Emitter {
     line("// {}", ir::identifier(kernel_.name));
     declare_bindings();
     declare_arrays(Space::shared, "var<workgroup>");
+    if (watches_loops_) {
+      line("fn run(local_id: u32, group_id: u32) {{");
+      ++depth_;
+      body();
+      --depth_;
+      line("}}");
+    }
     line("@compute @workgroup_size({})", kernel_.group_size);
     line("fn main(@builtin(local_invocation_index) local_id: u32,");
     line("        @builtin(workgroup_id) place: vec3<u32>,");
@@ -133,8 +143,7 @@ class Emitter {
     ++depth_;
     line("let group_id = place.y * grid.x + place.x;");
     line("if group_id >= launch.groups {{ return; }}");
-    declare_arrays(Space::local, "var");
-    for (ir::Id id = 0; id < kernel_.code.size(); ++id) statement(id, kernel_.code[id]);
+    watches_loops_ ? run_and_probe() : body();
     --depth_;
     line("}}");
     return std::move(shader_);
@@ -148,13 +157,33 @@ class Emitter {
     shader_.source += '\n';
   }
 
+  void body() {
+    declare_arrays(Space::local, "var");
+    for (ir::Id id = 0; id < kernel_.code.size(); ++id) statement(id, kernel_.code[id]);
+  }
+
+  // Once a thread's iterations are spent, lavapipe ends each later loop after one turn.
+  void run_and_probe() {
+    line("run(local_id, group_id);");
+    line("var turns = 0u;");
+    line("loop {{");
+    line("  turns += 1u;");
+    line("  if turns == (4u | launch.zero) {{ break; }}");
+    line("}}");
+    line("if turns != 4u {{ atomicStore(&status, launch.tag); }}");
+  }
+
   void declare_bindings() {
     line("struct Launch {{");
     line("  groups: u32,");
     line("  zero: u32,");
     for (std::size_t i = 0; i < kernel_.parameters.size(); ++i) line("  p{}: u32,", i);
+    if (watches_loops_) line("  tag: u32,");
     line("}}");
     line("@group(0) @binding(0) var<uniform> launch: Launch;");
+    if (watches_loops_) {
+      line("@group(0) @binding({}) var<storage, read_write> status: atomic<u32>;", kStatusBinding);
+    }
     std::uint32_t buffer = 0;
     for (std::size_t i = 0; i < kernel_.storage.size(); ++i) {
       Space space = kernel_.storage[i].space;
@@ -180,6 +209,13 @@ class Emitter {
   std::string reference(const Instruction& access) const {
     int lanes = elements_[access.immediate].lanes;
     ir::Id index = access.operands[0];
+    const ir::Storage& storage = kernel_.storage[access.immediate];
+    const Instruction& source = kernel_.code[index];
+    if (!is_global(storage.space) && source.kind == Kind::constant &&
+        source.immediate >= storage.length) {
+      // wgpu sees through a `let`, and rejects the index even where it is never used.
+      return fmt::format("s{}[v{} | launch.zero]", access.immediate, index);
+    }
     if (lanes == 1) return fmt::format("s{}[v{}]", access.immediate, index);
     std::string vector = fmt::format("s{}[v{} >> {}u]", access.immediate, index, lanes / 2);
     return access.width > 1 ? vector : fmt::format("{}[v{} & {}u]", vector, index, lanes - 1);
@@ -196,11 +232,16 @@ class Emitter {
         return fmt::format(fmt::runtime(pattern(instruction.op, instruction.dtype)), x[0],
                            x[x.size() / 2], x.back(), type_name(instruction.dtype));
       case Kind::load:
+        if (kernel_.storage[instruction.immediate].name == ir::kUniformArray) {
+          return fmt::format("workgroupUniformLoad(&{})", reference(instruction));
+        }
         if (!elements_[instruction.immediate].is_atomic) return reference(instruction);
         return fmt::format("atomicLoad(&{})", reference(instruction));
       case Kind::extract: return fmt::format("v{}[{}]", x[0], instruction.immediate);
       case Kind::get: return fmt::format("v{}", x[0]);
-      default: fail<std::logic_error>("{} uses subgroups, which webgpu lacks", kernel_.name);
+      case Kind::shuffle: return fmt::format("subgroupShuffle(v{}, v{})", x[0], x[1]);
+      case Kind::ballot: return fmt::format("subgroupBallot(v{}).x", x[0]);
+      default: fail<std::logic_error>("{} was not lowered for WGSL", kernel_.name);
     }
   }
 
@@ -218,6 +259,8 @@ class Emitter {
   void atomic(ir::Id id, const Instruction& access) {
     const auto& x = access.operands;
     std::string start = fmt::format("{}(&{}", atomic_name(access.atomic), reference(access));
+    if (access.atomic == AtomicOp::load) return line("let v{} = {});", id, start);
+    if (access.atomic == AtomicOp::store) return line("{}, v{});", start, x[1]);
     if (access.atomic != AtomicOp::compare_exchange) {
       return line("let v{} = {}, v{});", id, start, x[1]);
     }
@@ -247,13 +290,17 @@ class Emitter {
       case Kind::continue_: line("continue;"); break;
       case Kind::return_: line("return;"); break;
       case Kind::end: line("}}"); break;
-      case Kind::barrier: line("workgroupBarrier();"); break;
+      case Kind::barrier:
+        if (ir::Fence(instruction.immediate) != ir::Fence::shared) line("storageBarrier();");
+        line("workgroupBarrier();");
+        break;
       default: line("let v{} = {};", id, expression(instruction));
     }
     if (kind == Kind::if_ || kind == Kind::else_ || kind == Kind::loop) ++depth_;
   }
 
   const ir::Program& kernel_;
+  bool watches_loops_;
   std::vector<Element> elements_;  // For each storage.
   Shader shader_;
   std::size_t depth_ = 0;
@@ -261,6 +308,8 @@ class Emitter {
 
 }  // namespace
 
-Shader emit_wgsl(const ir::Program& kernel) { return Emitter(kernel).run(); }
+Shader emit_wgsl(const ir::Program& kernel, bool watches_loops) {
+  return Emitter(kernel, watches_loops).run();
+}
 
 }  // namespace plait::webgpu

@@ -19,7 +19,8 @@ struct Shader {
   std::vector<bool> writable;          // Likewise, whether it is an output.
 };
 
-/// `kernel` comes from `ir::lower`.
-Shader emit_wgsl(const ir::Program& kernel);
+/// `kernel` comes from `ir::lower`. If it `watches_loops`, the uniform buffer ends with one more
+/// word, which a thread copies to the device's status word if the driver has cut its loops short.
+Shader emit_wgsl(const ir::Program& kernel, bool watches_loops);
 
 }  // namespace plait::webgpu

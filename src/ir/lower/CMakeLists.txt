@@ -1,2 +1,3 @@
-target_sources(plait PRIVATE atomics.cpp division.cpp float_casts.cpp floats.cpp integers.cpp
-  lower.cpp narrow.cpp pairs.cpp storage.cpp words.cpp)
+target_sources(plait PRIVATE atomics.cpp control_flow.cpp converge.cpp division.cpp float_casts.cpp
+  floats.cpp integers.cpp limits.cpp lower.cpp narrow.cpp pairs.cpp storage.cpp subgroups.cpp
+  words.cpp)

@@ -1,4 +1,5 @@
 // Atomics on any dtype, from atomics on words.
+#include "ir/lower/atomic_forms.h"
 #include "ir/lower/passes.h"
 #include "ir/lower/words.h"
 
@@ -7,41 +8,19 @@ namespace {
 
 // What the element holds after the operation.
 Value combine(AtomicOp op, Value old, const Values& operands) {
-  Value value = operands[0];
-  switch (op) {
-    case AtomicOp::add:
-    case AtomicOp::fetch_add: return old + value;
-    case AtomicOp::minimum: return minimum(old, value);
-    case AtomicOp::maximum: return maximum(old, value);
-    case AtomicOp::bit_and: return old & value;
-    case AtomicOp::bit_or: return old | value;
-    case AtomicOp::bit_xor: return old ^ value;
-    case AtomicOp::load: return old;
-    case AtomicOp::store:
-    case AtomicOp::exchange: return value;
-    case AtomicOp::compare_exchange: return select(old == operands[1], value, old);
-  }
-  return {};
-}
-
-// Whether the operation on a word gives the right bits for an element that fills the word.
-bool same_on_word(AtomicOp op, DType dtype, DType word) {
-  if (dtype == word) return true;
-  return is_integer(dtype) && op != AtomicOp::minimum && op != AtomicOp::maximum;
+  if (std::optional<Op> like = like_op(op)) return apply(*like, {old, operands[0]});
+  if (op != AtomicOp::compare_exchange) return operands[0];
+  DType bits = unsigned_like(old.dtype());
+  return select(to_bits(old, bits) == to_bits(operands[1], bits), operands[0], old);
 }
 
 }  // namespace
 
-Value Words::atomic(AtomicOp op, Value index, const Values& operands) const {
-  DType dtype = operands[0].dtype();
-  if (dtype == bool_) {
-    // A sum of bools is their OR.
-    builder_->if_(operands[0], [&] { store(index, {builder_->integer(bool_, 1)}); });
-    return {};
-  }
+Value Words::atomic(AtomicOp op, DType dtype, Value index, const Values& operands) const {
+  op = plain_form(op, dtype);
   if (layout_.is_local) {
     Value old = load(dtype, index, 1)[0];
-    store(index, {combine(op, old, operands)});
+    if (op != AtomicOp::load) store(index, {combine(op, old, operands)});
     return old;
   }
   Place place = locate(dtype, index);
@@ -49,20 +28,43 @@ Value Words::atomic(AtomicOp op, Value index, const Values& operands) const {
     add_with_carry(place.word, operands[0]);
     return {};
   }
-  if (pitch(dtype) < bit_width(layout_.word) || !same_on_word(op, dtype, layout_.word)) {
-    return retry_until_stored(op, place, operands);
-  }
+  if (!works_on_word(op, dtype)) return retry_until_stored(op, place, operands);
   Values bits;
-  for (Value operand : operands) bits.push_back(to_bits(operand, bits_dtype()));
-  return from_bits(word_atomic(op, place.word, bits), dtype);
+  for (Value operand : operands) bits.push_back(to_bits(operand, bits_dtype()) << place.bit);
+  if (op == AtomicOp::bit_and) bits[0] = bits[0] | other_bits(dtype, place);
+  return from_bits(word_atomic(op, place.word, bits) >> place.bit, dtype);
+}
+
+bool Words::works_on_word(AtomicOp op, DType dtype) const {
+  bool has_no_neighbours = pitch(dtype) == bit_width(layout_.word);
+  switch (op) {
+    case AtomicOp::load:
+    case AtomicOp::bit_and:
+    case AtomicOp::bit_or:
+    case AtomicOp::bit_xor: return true;
+    case AtomicOp::store:
+    case AtomicOp::exchange: return has_no_neighbours;
+    case AtomicOp::add:
+    case AtomicOp::fetch_add:
+      return dtype == layout_.word || (has_no_neighbours && is_integer(dtype));
+    // Padding may hold the carries of earlier sums.
+    case AtomicOp::compare_exchange: return itemsize(dtype) == itemsize(layout_.word);
+    default: return dtype == layout_.word;
+  }
+}
+
+Value Words::other_bits(DType dtype, const Place& place) const {
+  return ~(builder_->constant(bits_dtype(), bit_mask(unsigned_like(dtype))) << place.bit);
 }
 
 Value Words::word_atomic(AtomicOp op, Value word, const Values& operands) const {
-  Value value = bitcast(operands[0], layout_.word);
-  Value old =
-      op == AtomicOp::compare_exchange
-          ? builder_->compare_exchange(storage_, word, bitcast(operands[1], layout_.word), value)
-          : builder_->atomic(op, storage_, word, value);
+  Values typed = {word};
+  for (Value operand : operands) typed.push_back(bitcast(operand, layout_.word));
+  Value old = builder_->emit({.kind = Kind::atomic,
+                              .dtype = layout_.word,
+                              .atomic = op,
+                              .immediate = static_cast<std::uint64_t>(storage_)},
+                             typed);
   return bitcast(old, bits_dtype());
 }
 
@@ -76,12 +78,13 @@ void Words::add_with_carry(Value word, Value value) const {
 
 Value Words::retry_until_stored(AtomicOp op, const Place& place, const Values& operands) const {
   DType dtype = operands[0].dtype();
-  Value others = ~(builder_->constant(bits_dtype(), bit_mask(dtype)) << place.bit);
-  Variable seen(load_words(place.word, 1)[0]);
+  Value others = other_bits(dtype, place);
+  Variable seen(word_atomic(AtomicOp::load, place.word, {}));
   builder_->loop([&] {
     Value expected = seen.get();
     Value element = combine(op, from_bits(expected >> place.bit, dtype), operands);
     Value desired = (expected & others) | (to_bits(element, bits_dtype()) << place.bit);
+    builder_->break_if(desired == expected);  // As for most bids for a minimum or a maximum.
     Value found = word_atomic(AtomicOp::compare_exchange, place.word, {desired, expected});
     builder_->break_if(found == expected);
     seen.set(found);

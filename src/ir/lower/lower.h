@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "ir/program.h"
@@ -13,8 +14,17 @@ namespace plait::ir {
 struct Target {
   bool has_64_bit_types = false;   // int64, uint64, their atomics, and float64.
   bool has_float_atomics = false;  // float32 `add`, on buffers.
-  int shared_bytes = 0;            // For one workgroup.
+  bool has_subgroups = false;      // Of `kSubgroupSize` lanes, with shuffle and ballot.
+  bool nests_jumps = false;  // Whether it fails on long runs of early exits, as lavapipe does.
+  int shared_bytes = 0;      // For one workgroup.
 };
+
+/// Each array counts as a multiple of this many bytes.
+inline constexpr int kArrayAlignment = 16;
+
+/// The name of a shared array that lowering may add. A load from it has a barrier on either side,
+/// and so gives every thread the same value.
+inline constexpr std::string_view kUniformArray = "uniform";
 
 /// A kernel with the same effects and the same places in `storage`, in which:
 /// - every dtype is one that the target has, and floats appear only in and around arithmetic;
@@ -23,6 +33,8 @@ struct Target {
 ///   have one width, and a storage with atomics has no wide access;
 /// - only unsigned integers are divided, and never by 0; shift counts are below the width; floats
 ///   are converted to integers only where they fit; and bools meet only logic and `select`;
+/// - a jump ends its block, shuffles move uint32, and barriers are in provably uniform control
+/// flow;
 /// - `opaque` takes only integers. It must be emitted as an OR with a run-time zero, since two XORs
 ///   would cancel.
 ///

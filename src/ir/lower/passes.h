@@ -6,8 +6,16 @@
 
 namespace plait::ir {
 
-/// Makes parameters and storage hold only words.
-Program lower_storage(const Program& program, const Target& target);
+/// Drops what follows a jump in its block, and the claims that only a checking target meets.
+Program remove_unreachable(const Program& program);
+
+/// Leaves only shuffles of uint32, and no subgroup operation that the target lacks. The barriers
+/// that it adds may be ones that only some subgroups get to.
+Program lower_subgroups(const Program& program, const Target& target);
+
+/// Makes parameters and storage hold only words. Padding gives each narrow element of a shared
+/// array a word of its own, which spares stores their atomics.
+Program lower_storage(const Program& program, const Target& target, bool pads_shared_arrays);
 
 /// Carries floats as their bits, and leaves the target only arithmetic that it cannot rearrange.
 Program lower_floats(const Program& program);
@@ -23,6 +31,13 @@ Program lower_to_pairs(const Program& program);
 
 /// Gives shifts their meaning for every count, and spells out what else is left on integers.
 Program lower_integers(const Program& program, const Target& target);
+
+/// Has all the threads of a workgroup meet at each barrier that any of them gets to. It changes
+/// nothing where that is provably so already.
+Program converge_at_barriers(Program program);
+
+/// The same, and leaves no `return_` or `continue_`.
+Program mask_all_jumps(const Program& program);
 
 /// The id of an instruction that `rewrite` passes to its callback.
 inline Id id_of(const Program& program, const Instruction& instruction) {

@@ -1,6 +1,7 @@
 // Chooses the words of each storage and parameter, and rewrites every access in terms of them.
 #include <algorithm>
 
+#include "ir/lower/atomic_forms.h"
 #include "ir/lower/passes.h"
 #include "ir/lower/words.h"
 
@@ -8,18 +9,6 @@ namespace plait::ir {
 namespace {
 
 constexpr std::size_t kWordBytes = 4;
-constexpr std::int64_t kSharedAlignment = 16;  // Each shared array counts as a multiple of this.
-
-// Padding spares stores to narrow shared arrays their atomics.
-bool padded_shared_arrays_fit(const Program& program, const Target& target) {
-  std::int64_t bytes = 0;
-  for (const Storage& storage : program.storage) {
-    if (storage.space != Space::shared) continue;
-    std::size_t padded = storage.length * std::max(itemsize(storage.dtype), kWordBytes);
-    bytes += round_up(static_cast<std::int64_t>(padded), kSharedAlignment);
-  }
-  return bytes <= target.shared_bytes;
-}
 
 // The dtype on which the most demanding of `atomics` is native.
 DType atomic_word(const std::vector<const Instruction*>& atomics, const Target& target) {
@@ -29,12 +18,14 @@ DType atomic_word(const std::vector<const Instruction*>& atomics, const Target& 
   }
   for (const Instruction* atomic : atomics) {
     bool compares = atomic->atomic == AtomicOp::minimum || atomic->atomic == AtomicOp::maximum;
-    if (compares && itemsize(atomic->dtype) == itemsize(word)) word = atomic->dtype;
+    bool fills_word = is_integer(atomic->dtype) && itemsize(atomic->dtype) == itemsize(word);
+    if (compares && fills_word) word = atomic->dtype;
   }
   return word;
 }
 
-WordLayout choose_layout(const Program& program, std::size_t position, const Target& target) {
+WordLayout choose_layout(const Program& program, std::size_t position, const Target& target,
+                         bool pads_shared_arrays) {
   std::vector<const Instruction*> atomics;
   std::size_t widest_load = kWordBytes;
   std::optional<std::size_t> narrowest_store;
@@ -51,26 +42,27 @@ WordLayout choose_layout(const Program& program, std::size_t position, const Tar
   bool is_narrow = itemsize(storage.dtype) < kWordBytes;
   if (storage.space == Space::local) return {.is_padded = is_narrow, .is_local = true};
   if (storage.space == Space::shared) {
-    return {.word = atomic_word(atomics, target),
-            .is_padded = is_narrow && padded_shared_arrays_fit(program, target)};
+    return {.word = atomic_word(atomics, target), .is_padded = is_narrow && pads_shared_arrays};
   }
   // A store to one lane may rewrite the whole vector, so the narrowest store sets the lanes.
   std::size_t vector_bytes = narrowest_store.value_or(widest_load);
   if (vector_bytes < kWordBytes) return {.word = atomic_word(atomics, target)};
   if (atomics.empty()) return {.lanes = static_cast<int>(vector_bytes / kWordBytes)};
-  bool only_floats = std::all_of(atomics.begin(), atomics.end(), [](const Instruction* atomic) {
-    return atomic->dtype == float32;
+  bool only_float_sums = std::all_of(atomics.begin(), atomics.end(), [](const Instruction* atomic) {
+    return atomic->dtype == float32 && like_op(atomic->atomic) == Op::add;
   });
-  return {.word = only_floats && target.has_float_atomics ? float32 : atomic_word(atomics, target)};
+  return {.word =
+              only_float_sums && target.has_float_atomics ? float32 : atomic_word(atomics, target)};
 }
 
 Words declare(Builder& builder, Storage storage, const WordLayout& layout) {
   if (!is_global(storage.space)) {
     std::int64_t bits = bit_width(layout.is_padded ? layout.word : storage.dtype);
     std::int64_t words = ceil_div(storage.length * bits, bit_width(layout.word));
-    storage.length = static_cast<std::uint32_t>(std::max<std::int64_t>(words, 1));
+    storage.length = static_cast<std::uint32_t>(std::clamp<std::int64_t>(words, 1, UINT32_MAX));
     storage.dtype = layout.word;
   }
+  storage.name.clear();  // So that none is taken for `kUniformArray`.
   return {builder, builder.declare(storage), layout};
 }
 
@@ -92,13 +84,14 @@ void parameter_words(std::span<const DType> dtypes, std::span<const Bits> argume
   }
 }
 
-Program lower_storage(const Program& program, const Target& target) {
+Program lower_storage(const Program& program, const Target& target, bool pads_shared_arrays) {
   Builder builder(program.name, program.group_size);
   Values parameters;
   for (DType dtype : program.parameters) parameters.push_back(declare_parameter(builder, dtype));
   std::vector<Words> storage;
   for (std::size_t i = 0; i < program.storage.size(); ++i) {
-    storage.push_back(declare(builder, program.storage[i], choose_layout(program, i, target)));
+    storage.push_back(declare(builder, program.storage[i],
+                              choose_layout(program, i, target, pads_shared_arrays)));
   }
 
   std::vector<Values> results;  // Of each instruction; only a wide load has several.
@@ -111,7 +104,8 @@ Program lower_storage(const Program& program, const Target& target) {
       case Kind::load: return storage[position].load(instruction.dtype, index(), instruction.width);
       case Kind::extract: return {results[instruction.operands[0]][position]};
       case Kind::store: storage[position].store(index(), values()); return {};
-      case Kind::atomic: return {storage[position].atomic(instruction.atomic, index(), values())};
+      case Kind::atomic:
+        return {storage[position].atomic(instruction.atomic, instruction.dtype, index(), values())};
       default: return {builder.emit(instruction, operands)};
     }
   };

@@ -21,9 +21,8 @@ class Words {
 
   Values load(DType dtype, Value index, int width) const;
   void store(Value index, const Values& values) const;
-  /// `operands` are the value and, to compare-exchange, the expected value. Returns the old value,
-  /// except for `add`.
-  Value atomic(AtomicOp op, Value index, const Values& operands) const;
+  /// `operands` are those of the instruction, after its index.
+  Value atomic(AtomicOp op, DType dtype, Value index, const Values& operands) const;
 
  private:
   /// Where an element starts.
@@ -37,6 +36,10 @@ class Words {
   int pitch(DType dtype) const;
   Place locate(DType dtype, Value index) const;
   Values load_words(Value first, int count) const;
+  /// Whether the same operation on the word around an element does the job.
+  bool works_on_word(AtomicOp op, DType dtype) const;
+  /// A mask of the rest of the word around an element.
+  Value other_bits(DType dtype, const Place& place) const;
   /// One of the target's own atomics, on the bits of a word.
   Value word_atomic(AtomicOp op, Value word, const Values& operands) const;
   void add_with_carry(Value word, Value value) const;
