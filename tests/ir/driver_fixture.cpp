@@ -7,9 +7,11 @@
 
 #include "backends/check/check.h"
 #include "backends/cuda/cuda.h"
+#include "backends/registry.h"
 #include "backends/webgpu/webgpu.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "plan/executor.h"
 
 namespace plait::test {
 namespace {
@@ -72,6 +74,9 @@ std::unique_ptr<kernels::Kernel> DriverTest::compile(const ir::Program& program)
     std::ofstream file(fmt::format("{}/{}.wgsl", *folder, program.digest.hex()));
     EXPECT_TRUE(file << driver_->source(program)) << "cannot write to " << *folder;
   }
+  // This is where the check of CUDA source listens, if it is on.
+  const auto& observer = static_cast<plan::Executor&>(backends::open("cpu")).kernel_observer;
+  if (observer) observer(program);
   return driver_->compile(program);
 }
 
