@@ -105,7 +105,8 @@ TEST_P(KernelAtomics, IntegerOperationsMatchTheHost) {
     for (auto [atomic, op] : ops) {
       for (Space space : {Space::output, Space::shared}) {
         ir::Program program = scatter(atomic, dtype, space);
-        if (itemsize(dtype) == 8 && !driver().info().has_float64) {
+        // Nothing uses the old value, so a sum needs no 64-bit atomics.
+        if (itemsize(dtype) == 8 && op != Op::add && !driver().capabilities().has_64_bit_atomics) {
           EXPECT_THROW(driver().compile(program), TypeError);
           continue;
         }
@@ -260,7 +261,6 @@ TEST_P(KernelAtomics, OldValuesFormOneSequence) {
   constexpr std::uint32_t kGroups = 20;
   constexpr std::size_t kThreads = std::size_t{kGroups} * kGroupSize;
   for (DType dtype : {uint16, int32, uint32, int64}) {
-    if (dtype == int64 && !driver().info().has_float64) continue;
     Builder builder("tickets", kGroupSize);
     StorageId state = builder.declare({Space::output});
     Value i = thread_id(builder);
@@ -271,11 +271,16 @@ TEST_P(KernelAtomics, OldValuesFormOneSequence) {
                       builder.compare_exchange(state, at(2), builder.integer(dtype, 0), own)}) {
       builder.store(builder.declare({Space::output}), i, old);
     }
+    ir::Program program = builder.finish();
+    if (dtype == int64 && !driver().capabilities().has_64_bit_atomics) {
+      EXPECT_THROW(driver().compile(program), TypeError);
+      continue;
+    }
     Buffer slots = upload({dtype, {0, 0, 0}});
     Buffer tickets = memory().allocate(8 * kThreads);
     Buffer swapped = memory().allocate(8 * kThreads);
     Buffer compared = memory().allocate(8 * kThreads);
-    run(builder.finish(), kGroups, {&slots, &tickets, &swapped, &compared});
+    run(program, kGroups, {&slots, &tickets, &swapped, &compared});
 
     std::vector<Bits> last = download(slots, dtype, 3);
     std::vector<Bits> all(kThreads + 1);
