@@ -3,8 +3,11 @@
 
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "core/thread_state.h"
 
@@ -32,6 +35,10 @@ State& state() {
   static auto* const kState = new State;  // Never destroyed: global arrays outlive statics.
   return *kState;
 }
+
+// A pointer has no destructor, so it still works in those of other thread-local objects.
+using Actions = std::vector<std::function<void()>>;
+constinit thread_local Actions* after_unlock = nullptr;
 
 void contend(State& s) {
   for (Clock::time_point end = Clock::now() + kSpin; Clock::now() < end;) {
@@ -77,6 +84,14 @@ EngineLock::~EngineLock() {
     state().mutex.unlock();
   }
   thread.end_call_if_over();
+  if (after_unlock == nullptr) return;
+  std::unique_ptr<Actions> actions(std::exchange(after_unlock, nullptr));
+  for (const auto& action : *actions) action();
+}
+
+void call_after_unlock(std::function<void()> action) {
+  if (after_unlock == nullptr) after_unlock = new Actions;
+  after_unlock->push_back(std::move(action));
 }
 
 bool engine_is_wanted() { return state().waiting > 0; }
