@@ -17,7 +17,22 @@ constexpr std::size_t kMaxOperations = 448;
 
 bool is_wide(const Node& node) { return node.kind == Kind::reduce && !node.serial; }
 
+// Whether anything in the snapshot but scatter `n` reads its target.
+bool shares_target(const Snapshot& graph, int n) {
+  int target = graph[n].inputs[0];
+  std::ptrdiff_t uses = 0;
+  for (int reader = target + 1; reader < graph.size(); ++reader) {
+    uses += std::count(graph[reader].inputs.begin(), graph[reader].inputs.end(), target);
+  }
+  return uses > 1;
+}
+
 }  // namespace
+
+bool is_plain_write(const Node& scatter) {
+  return scatter.indexed.empty() && scatter.update == graph::Update::assign &&
+         scatter.layout().distinct_count() == scatter.input(1).size;
+}
 
 Fuser::Fuser(const Snapshot& graph, const Constraints& constraints, const PlanLimits& limits)
     : graph_(graph),
@@ -172,7 +187,7 @@ Fuser::Build* Fuser::sibling_of(int n) {
   if (costs_.largest_source(n) == kNone) return nullptr;
   bool alike = graph_.node(other).shape == graph_.node(n).shape &&
                costs_.largest_source(other) == costs_.largest_source(n);
-  return alike && !builds_.back().draft.scatters ? &builds_.back() : nullptr;
+  return alike && graph_.node(other).kind != Kind::scatter ? &builds_.back() : nullptr;
 }
 
 // Stores all of a node in a step of the same shape, if there is room.
@@ -185,10 +200,13 @@ bool Fuser::store_beside(Build& build, int n) {
 
 void Fuser::start_step(int n) {
   const Node& node = graph_.node(n);
-  bool scatters = node.kind == Kind::scatter;
-  Build& build =
-      builds_.emplace_back(n, scatters ? node.input(1).shape : node.shape, scatters, limits_);
-  if (scatters) return expand_scatter(build, n);
+  if (node.kind == Kind::scatter) {
+    // A plain write can end any kind of step. But reductions of its own target are better done
+    // before it, so that it can go in place.
+    bool scatters = !is_plain_write(node) || shares_target(graph_, n);
+    return expand_scatter(builds_.emplace_back(n, node.input(1).shape, scatters, limits_), n);
+  }
+  Build& build = builds_.emplace_back(n, node.shape, false, limits_);
   const Address& whole = build.draft.identity();
   store(build, n, whole, expand(build, n, {whole}));
 }

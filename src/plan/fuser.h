@@ -20,6 +20,9 @@ struct Constraints {
   friend bool operator==(const Constraints&, const Constraints&) = default;
 };
 
+/// Whether a scatter assigns each of its places once, and has no indices.
+bool is_plain_write(const graph::Node& scatter);
+
 /// Visits each node once, after all its readers. By then it knows every step and site that needs
 /// the node, and so what fusing it would cost. A fused node passes the requests on to its inputs,
 /// through any view; a stored one answers them with loads and starts a step.

@@ -1,6 +1,7 @@
 // How the fuser spells each kind of node as values of a step.
 #include <algorithm>
 
+#include "graph/exposure.h"
 #include "graph/siblings.h"
 #include "plan/fuser.h"
 #include "plan/indexing.h"
@@ -41,10 +42,12 @@ int Fuser::request(Build& build, int n, Site site) {
 
 int Fuser::load(Build& build, int n, const Address& index) {
   const Node& node = graph_.node(n);
-  return build.draft.add({.kind = Value::Kind::load,
-                          .dtype = node.dtype,
-                          .slot = build.draft.buffer_slot(n, node, false),
-                          .address = index});
+  Draft& draft = build.draft;
+  int slot = draft.buffer_slot(n, node, false);
+  DType held = graph::has_foreign_bools(node) ? uint8 : node.dtype;
+  draft.step.buffers[slot].dtype = held;
+  int value = draft.add({.kind = Value::Kind::load, .dtype = held, .slot = slot, .address = index});
+  return draft.compute(ir::Op::cast, node.dtype, {value});
 }
 
 void Fuser::store(Build& build, int n, const Address& index, int value) {
@@ -142,8 +145,7 @@ void Fuser::expand_scatter(Build& build, int n) {
   for (std::size_t i = 0; i < node.indexed.size(); ++i) {
     address.terms.push_back(indexing.locate(request(build, inputs[2 + i], whole), node.indexed[i]));
   }
-  bool repeats = node.layout().distinct_count() < node.input(1).size;
-  if (address.terms.empty() && (repeats || node.update != graph::Update::assign)) {
+  if (address.terms.empty() && !is_plain_write(node)) {
     address.terms.push_back({draft.literal(int32, 0), 0, 1});  // A term marks a step as a scatter.
   }
   build.operations += node.indexed.size();
