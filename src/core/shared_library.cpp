@@ -39,6 +39,8 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::vector<std::string>&
   return std::nullopt;
 }
 
+bool SharedLibrary::has(const char* name) const { return dlsym(handle_, name) != nullptr; }
+
 void* SharedLibrary::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr) {

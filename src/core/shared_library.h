@@ -21,6 +21,7 @@ class SharedLibrary {
     function = reinterpret_cast<Function*>(symbol(name));
   }
 
+  bool has(const char* name) const;
   const std::string& path() const { return path_; }
 
  private:

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "core/counters.h"
+#include "core/engine_lock.h"
 #include "core/sharing.h"
+#include "graph/make.h"
 
 namespace plait::graph {
 
@@ -28,10 +30,15 @@ std::list<Node*>& Exposure::nodes() {
   return *kNodes;
 }
 
-const Node& base_of(const Node& node) {
-  const Node* base = &node;
+Node& base_of(Node& node) {
+  Node* base = &node;
   while (base->kind == Kind::view) base = &base->input(0);
   return *base;
+}
+
+NodeRef snapshot(NodeRef node) {
+  EngineLock lock;
+  return is_window(*node) ? map(ir::Op::copy, node->dtype, {&node, 1}) : node;
 }
 
 }  // namespace plait::graph

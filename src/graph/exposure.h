@@ -10,7 +10,7 @@ namespace plait::graph {
 
 /// Marks a borrowed node for life, and an exported one until its consumers let go. Such a node and
 /// its views are windows: they show whatever the memory holds, so none may be turned into a copy.
-/// All of this needs the engine lock.
+/// Use it, and the functions below, under the engine lock.
 class Exposure {
  public:
   Exposure(Node& node, bool is_borrowed);
@@ -33,10 +33,13 @@ class Exposure {
 };
 
 /// The first node under any views of `node`.
-const Node& base_of(const Node& node);
+Node& base_of(Node& node);
 
 /// Whether `node` is an exposed node or a view of one.
-inline bool is_window(const Node& node) { return base_of(node).exposure != nullptr; }
+inline bool is_window(Node& node) { return base_of(node).exposure != nullptr; }
+
+/// `node`, or a pending copy if it is a window. It takes the engine lock itself.
+NodeRef snapshot(NodeRef node);
 
 /// Whether the buffer of `node` holds bools that may be bytes other than 0 and 1.
 inline bool has_foreign_bools(const Node& node) {

@@ -5,6 +5,7 @@
 
 #include "core/engine_lock.h"
 #include "core/waits.h"
+#include "graph/exposure.h"
 #include "graph/siblings.h"
 
 namespace plait::graph {
@@ -137,7 +138,8 @@ NodeRef scatter(const NodeRef& target, const Layout& layout, std::span<const Ind
   EngineLock lock;
   if (updates->size == 0) return target;
   // A scatter takes over its target's buffer if nothing else needs it. Nothing can need a new node.
-  bool has_buffer = target->kind == Kind::stored || target->kind == Kind::scatter;
+  bool has_buffer = target->kind == Kind::scatter ||
+                    (target->kind == Kind::stored && !has_foreign_bools(*target));
   NodeRef base = has_buffer ? target : map(ir::Op::copy, target->dtype, {&target, 1});
   NodeRef node =
       make_strided(Kind::scatter, target->shape, {base.get(), updates.get()}, layout, indices);

@@ -8,6 +8,7 @@
 #include "core/engine_lock.h"
 #include "ops/access.h"
 #include "plan/evaluate.h"
+#include "plan/sharing.h"
 
 namespace plait {
 
@@ -25,7 +26,13 @@ void eval(std::span<const Array> arrays) {
   plan::evaluate(roots);
 }
 
-void synchronize() { backends::synchronize_all(); }
+void synchronize() {
+  {
+    EngineLock lock;
+    plan::finish_reading_exposed([](const graph::Node&) { return true; });
+  }
+  backends::synchronize_all();
+}
 
 std::string explain(const Array& x) { return plan::explain(ops::ref_of("explain", x)); }
 

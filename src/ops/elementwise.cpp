@@ -10,6 +10,7 @@
 #include "ops/formulas.h"
 #include "ops/operands.h"
 #include "ops/promote.h"
+#include "plait/interop.h"
 
 namespace plait {
 namespace {
@@ -84,7 +85,7 @@ Array numeric_binary(const char* function, Rule rule, const Operand& a, const Op
 }
 
 Array rounded(const char* function, Op op, const Array& x) {
-  return is_floating(dtype_in(function, x)) ? unary(function, op, x) : x;
+  return is_floating(dtype_in(function, x)) ? unary(function, op, x) : copy(x);
 }
 
 // Whether two integer arrays promote to a float, as uint64 does with a signed dtype.
@@ -152,7 +153,7 @@ Operand clip_bound(const Operand& bound, DType dtype) {
 Array astype(const Array& x, DType dtype) {
   NodeRef node = ops::ref_of("astype", x);
   ops::check_supported("astype", node->device, dtype);
-  return ops::wrap(ops::cast(std::move(node), dtype));
+  return node->dtype == dtype ? copy(x) : ops::wrap(ops::cast(std::move(node), dtype));
 }
 
 Array add(const Operand& a, const Operand& b) {
@@ -196,10 +197,12 @@ Array negative(const Array& x) { return unary("negative", Op::negative, x); }
 
 Array positive(const Array& x) {
   if (dtype_in("positive", x) == bool_) refuse("positive", bool_);
-  return x;
+  return copy(x);
 }
 
-Array abs(const Array& x) { return dtype_in("abs", x) == bool_ ? x : unary("abs", Op::abs, x); }
+Array abs(const Array& x) {
+  return dtype_in("abs", x) == bool_ ? copy(x) : unary("abs", Op::abs, x);
+}
 
 Array sign(const Array& x) { return unary("sign", Formula::sign, x); }
 
@@ -216,7 +219,7 @@ Array maximum(const Operand& a, const Operand& b) { return binary("maximum", Op:
 Array clip(const Array& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
   DType dtype = ops::node_of("clip", x).dtype;
   Array raised = min ? binary("clip", Op::maximum, dtype, x, clip_bound(*min, dtype)) : x;
-  return max ? binary("clip", Op::minimum, dtype, raised, clip_bound(*max, dtype)) : raised;
+  return max ? binary("clip", Op::minimum, dtype, raised, clip_bound(*max, dtype)) : copy(raised);
 }
 
 Array where(const Array& condition, const Operand& a, const Operand& b) {

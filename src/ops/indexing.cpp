@@ -8,6 +8,7 @@
 #include "ops/promote.h"
 #include "ops/scatter.h"
 #include "plait/control.h"
+#include "plait/interop.h"
 #include "plait/reduction.h"
 
 namespace plait {
@@ -105,7 +106,7 @@ Array scatter_nd(const Array& target, const Array& indices, const Operand& updat
       options.op == Combine::assign
           ? ops::Scatter{std::move(where), frame.fit(updates, base->dtype)}
           : ops::addition(function, target, std::move(where), updates, ops::Sign::plus);
-  return ops::wrap(ops::scattered(base, std::move(scatter)));
+  return copy(ops::wrap(ops::scattered(base, std::move(scatter))));
 }
 
 Array bincount(const Array& x, const BincountOptions& options) {

@@ -5,6 +5,7 @@
 #include "ops/check.h"
 #include "ops/operands.h"
 #include "ops/promote.h"
+#include "plait/interop.h"
 #include "plait/manipulation.h"
 
 namespace plait {
@@ -38,7 +39,7 @@ Array join(const char* function, const std::vector<Array>& arrays, std::size_t a
     shape[axis] += part.shape[axis];
     ops::check_shape(function, shape);
   }
-  if (arrays.size() == 1) return arrays.front();
+  if (arrays.size() == 1) return copy(arrays.front());
 
   NodeRef result = graph::constant(first.device, dtype, shape, 0);
   graph::Layout region = graph::Layout::row_major(shape);

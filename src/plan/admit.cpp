@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/counters.h"
 #include "core/engine_lock.h"
 #include "plan/evaluate.h"
 #include "plan/readers.h"
@@ -55,7 +54,7 @@ bool must_cut(Node& node) {
   if (node.input_count() == 0) return false;
   if (node.kind == Kind::view) return node.depth > kDepthAnywhere;
   if (!fusion_enabled()) return true;
-  std::int64_t held = std::min(node.bytes_held, counters().bytes_in_use);
+  std::int64_t held = std::min(node.bytes_held, bytes_kept());
   if (!is_too_deep(node) && !pins_too_much(node, held)) return false;
   // Part of the work may have been done since the estimates were made.
   Node* root = &node;

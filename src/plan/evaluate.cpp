@@ -7,6 +7,7 @@
 #include "core/environment.h"
 #include "core/fail.h"
 #include "core/waits.h"
+#include "graph/exposure.h"
 #include "graph/make.h"
 #include "plan/partition.h"
 #include "plan/plan.h"
@@ -23,8 +24,7 @@ Executor& executor_of(const Node& node) { return static_cast<Executor&>(node.dev
 // The node to store so that `root` is evaluated, or null if it is already.
 Node* work_behind(Node& root) {
   if (root.size == 0) return nullptr;
-  Node* base = &root;
-  while (base->kind == Kind::view) base = &base->input(0);
+  Node* base = &graph::base_of(root);
   if (base->kind == Kind::stored) return nullptr;
   // A view of a small part is stored alone, so that the rest is never computed.
   return root.size < base->size && base->kind != Kind::scatter ? &root : base;
@@ -72,14 +72,14 @@ void read(const NodeRef& node, void* destination) {
   evaluate({&node, 1});
   NodeRef source = node;
   std::int64_t first = 0;
-  if (node->kind == Kind::view) {
-    if (node->input(0).kind == Kind::stored && node->layout().is_contiguous()) {
-      source = NodeRef(&node->input(0));
-      first = node->offset;
-    } else {
-      source = graph::map(ir::Op::copy, node->dtype, {&node, 1});
-      evaluate({&source, 1});
-    }
+  if (node->kind == Kind::view && node->layout().is_contiguous()) {
+    source = NodeRef(&node->input(0));
+    first = node->offset;
+  }
+  if (source->kind != Kind::stored || graph::has_foreign_bools(*source)) {
+    source = graph::map(ir::Op::copy, node->dtype, {&node, 1});
+    first = 0;
+    evaluate({&source, 1});
   }
   Executor& executor = executor_of(*node);
   auto bytes = static_cast<std::size_t>(node->bytes());
@@ -91,8 +91,14 @@ void read(const NodeRef& node, void* destination) {
                                static_cast<std::size_t>(first) * itemsize(node->dtype), destination,
                                bytes);
   }
+  raise_faults(*source);
+}
+
+void raise_faults(Node& node) {
+  EngineLock lock;
   WaitPolicy policy(WaitPolicy::interruptible);
-  executor.fault_table().raise_if_failed(executor.memory(), source->faults);
+  Executor& executor = executor_of(node);
+  executor.fault_table().raise_if_failed(executor.memory(), node.faults);
 }
 
 std::string explain(const NodeRef& node) {

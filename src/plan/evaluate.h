@@ -19,6 +19,10 @@ void store(std::span<graph::Node* const> roots);
 /// used an index that was out of range. If it throws, it may have written some elements.
 void read(const graph::NodeRef& node, void* destination);
 
+/// Throws IndexError if the stored `node` used an index that was out of range. It waits only if
+/// such a check is still unread.
+void raise_faults(graph::Node& node);
+
 /// The steps that `evaluate` would run for `node`, and their code. Runs nothing.
 std::string explain(const graph::NodeRef& node);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/counters.h"
+#include "graph/exposure.h"
 #include "plait/errors.h"
 #include "plan/evaluate.h"
 
@@ -15,6 +16,8 @@ using graph::Node;
 
 // Memory may grow by this share between two searches, which keeps their total cost linear.
 constexpr std::int64_t kGrowthShare = 4;
+
+std::int64_t bytes_kept() { return counters().bytes_in_use + counters().bytes_borrowed; }
 
 void store_small_readers(const Node& array, const Node* writer) {
   std::int64_t allowance = array.bytes() / 2;
@@ -28,7 +31,7 @@ void store_small_readers(const Node& array, const Node* writer) {
     for (const graph::Edge* use = node->first_use(); use != nullptr; use = use->next) {
       Node* reader = use->reader;
       if (!seen.insert(reader).second) continue;
-      if (reader->bytes() <= allowance) {
+      if (reader->bytes() <= allowance && !graph::is_window(*reader)) {
         total += reader->bytes();
         small.push_back(reader);
       } else if (reader->handle_count() > 0) {
@@ -48,7 +51,7 @@ void store_small_readers(const Node& array, const Node* writer) {
 
 void release_pinned_arrays() {
   static std::int64_t low_mark = 0;
-  std::int64_t in_use = counters().bytes_in_use;
+  std::int64_t in_use = bytes_kept();
   low_mark = std::min(low_mark, in_use);
   if (in_use - low_mark < std::max(kPinnedAllowance, low_mark / kGrowthShare)) return;
   std::vector<graph::NodeRef> unnamed;
@@ -59,7 +62,7 @@ void release_pinned_arrays() {
     store_small_readers(*node);
     node = {};
   }
-  low_mark = counters().bytes_in_use;
+  low_mark = bytes_kept();
 }
 
 }  // namespace plait::plan

@@ -8,6 +8,9 @@ namespace plait::plan {
 /// The memory that pending work alone may keep alive.
 inline constexpr std::int64_t kPinnedAllowance = 64 << 20;
 
+/// The memory that arrays keep alive, borrowed or not.
+std::int64_t bytes_kept();
+
 /// Stores the nearest small results of `array`, if that ends every pending read of it but that of
 /// `writer`, and takes less room than a copy.
 void store_small_readers(const graph::Node& array, const graph::Node* writer = nullptr);

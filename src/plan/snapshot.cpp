@@ -1,6 +1,7 @@
 // Walks pending work without recursion, and keys it.
 #include "plan/snapshot.h"
 
+#include "graph/exposure.h"
 #include "graph/siblings.h"
 #include "plan/step.h"
 
@@ -14,6 +15,7 @@ constexpr std::size_t kTypicalNodes = 16;
 
 void add_attributes(KeyWriter& key, const Node& node) {
   switch (node.kind) {
+    case Kind::stored: key.add(graph::has_foreign_bools(node)); break;
     case Kind::map:
       key.add(node.op, node.function != nullptr);
       if (node.function) key.add(node.function->digest.low, node.function->digest.high);

@@ -3,6 +3,7 @@
 
 #include "core/counters.h"
 #include "core/engine_lock.h"
+#include "graph/exposure.h"
 #include "graph/make.h"
 #include "plan/evaluate.h"
 #include "plan/readers.h"
@@ -28,13 +29,16 @@ void write(NodeRef& target, const graph::Layout& region, NodeRef values,
   graph::Layout whole = graph::Layout::row_major(target->shape);
   bool replaces = indices.empty() && update == graph::Update::assign;
   if (replaces && values->size == target->size && region.is_contiguous()) {
-    target = graph::view(values, whole);
+    target = graph::view(graph::snapshot(values), whole);
     return;
   }
   // A reshape has its source's positions, so the write can go to the source.
   NodeRef base = is_reshape(*target) ? NodeRef(&target->input(0)) : target;
-  if (base->kind != Kind::stored) {
-    if (base->kind == Kind::view) counters().bytes_copied += base->bytes();
+  // Storing a view of shared memory would close the window of every other handle on that view.
+  bool is_shared = graph::base_of(*base).buffer.is_shared();
+  if (is_shared || base->kind != Kind::stored) {
+    if (is_shared || base->kind == Kind::view) counters().bytes_copied += base->bytes();
+    if (is_shared) base = graph::map(ir::Op::copy, base->dtype, {&base, 1});
     Node* root = base.get();
     store({&root, 1});
   }

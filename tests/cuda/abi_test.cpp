@@ -50,6 +50,14 @@ struct Erase<Result(Parameters...)> {
 TEST(CudaAbi,
      FunctionsMatchTheHeaders){PLAIT_CUDA_FUNCTIONS(PLAIT_CHECK) PLAIT_NVRTC_FUNCTIONS(PLAIT_CHECK)}
 
+TEST(CudaAbi, OptionalFunctionsMatchTheHeaders) {
+#if CUDA_VERSION >= 12050
+  PLAIT_OPTIONAL_CUDA_FUNCTIONS(PLAIT_CHECK)
+#else
+  GTEST_SKIP() << "the headers are older than those functions";
+#endif
+}
+
 TEST(CudaAbi, ConstantsMatchTheHeaders) {
   EXPECT_EQ(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
   EXPECT_EQ(kNotReady, CUDA_ERROR_NOT_READY);
@@ -57,6 +65,12 @@ TEST(CudaAbi, ConstantsMatchTheHeaders) {
   EXPECT_EQ(kMultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   EXPECT_EQ(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   EXPECT_EQ(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  EXPECT_EQ(kInvalidHandle, CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+  EXPECT_EQ(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED);
+  EXPECT_EQ(kPointerOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+  EXPECT_EQ(kNotCapturing, CU_STREAM_CAPTURE_STATUS_NONE);
+  EXPECT_EQ(kDeviceMemory, CU_MEMORYTYPE_DEVICE);
   EXPECT_EQ(kNonBlockingStream, CU_STREAM_NON_BLOCKING);
   EXPECT_EQ(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING);
 }

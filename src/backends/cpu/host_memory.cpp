@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <utility>
 
+#include "core/engine_lock.h"
 #include "core/host.h"
 
 namespace plait::cpu {
@@ -21,6 +23,10 @@ constexpr std::size_t kCopyTaskBytes = std::size_t{4} << 20;
 constexpr std::size_t kMaxBufferBytes = std::numeric_limits<std::size_t>::max() / 4;
 
 }  // namespace
+
+void HostSharing::release(std::function<void()> deleter, std::size_t /*bytes*/) noexcept {
+  call_after_unlock(std::move(deleter));
+}
 
 HostMemory::HostMemory(ThreadPool& pool) : Memory("cpu", kMaxBufferBytes), pool_(pool) {}
 

@@ -19,6 +19,12 @@ constexpr std::uint32_t kTripsPerCheckpoint = 128;
 
 using Strides = std::array<std::int64_t, kMaxDims>;
 
+constexpr std::uintptr_t kSmallestPage = 4096;
+
+std::uintptr_t page_of(const std::byte* address) {
+  return reinterpret_cast<std::uintptr_t>(address) / kSmallestPage;
+}
+
 void fill(const Instruction& instruction, std::byte* out, const void* element) {
   instruction.map(out, {{static_cast<const std::byte*>(element)}, {}}, 1);
 }
@@ -199,7 +205,13 @@ void Machine::load(const Instruction& instruction) {
     return fill(instruction, out, address(access, position, instruction.width));
   }
   std::byte* from = address(access, position, instruction.width);
-  if (access.dense && position + round_up(lanes_[instruction.dims], kBlock) <= access.size) {
+  std::int64_t lanes = lanes_[instruction.dims];
+  std::int64_t padded = round_up(lanes, kBlock);
+  // Between the rows of borrowed memory there may be pages that cannot be read.
+  if (access.dense && position + padded <= access.size &&
+      (!arguments_.buffers[access.buffer]->is_shared() ||
+       page_of(from + lanes * instruction.width - 1) ==
+           page_of(from + padded * instruction.width - 1))) {
     out = from;
     return;
   }

@@ -15,6 +15,8 @@ constexpr int kOldestNvrtc = 12;
 constexpr int kNewestNvrtc = 13;
 
 #define PLAIT_BIND(member, symbol, parameters) library->bind(api.member, #symbol);
+#define PLAIT_BIND_IF_THERE(member, symbol, parameters) \
+  if (library->has(#symbol)) library->bind(api.member, #symbol);
 
 DriverApi open_driver_api() {
   std::string reason;
@@ -27,6 +29,7 @@ DriverApi open_driver_api() {
   }
   DriverApi api;
   PLAIT_CUDA_FUNCTIONS(PLAIT_BIND)
+  PLAIT_OPTIONAL_CUDA_FUNCTIONS(PLAIT_BIND_IF_THERE)
   if (int status = api.init(0); status != 0) {
     const char* text = nullptr;
     api.error_string(status, &text);
@@ -69,6 +72,7 @@ NvrtcApi open_nvrtc_api(int newest) {
 }
 
 #undef PLAIT_BIND
+#undef PLAIT_BIND_IF_THERE
 
 }  // namespace
 

@@ -33,6 +33,10 @@ using DevicePointer = unsigned long long;
   X(time_between_events, cuEventElapsedTime, (float*, Handle, Handle))                             \
   X(destroy_event, cuEventDestroy_v2, (Handle))                                                    \
   X(query_stream, cuStreamQuery, (Handle))                                                         \
+  X(wait_for_event, cuStreamWaitEvent, (Handle, Handle, unsigned))                                 \
+  X(capture_status, cuStreamIsCapturing, (Handle, int*))                                           \
+  X(synchronize_context, cuCtxSynchronize, ())                                                     \
+  X(pointer_attributes, cuPointerGetAttributes, (unsigned, int*, void**, DevicePointer))           \
   X(allocate, cuMemAlloc_v2, (DevicePointer*, std::size_t))                                        \
   X(free, cuMemFree_v2, (DevicePointer))                                                           \
   X(allocate_pinned, cuMemAllocHost_v2, (void**, std::size_t))                                     \
@@ -44,6 +48,10 @@ using DevicePointer = unsigned long long;
   X(module_function, cuModuleGetFunction, (Handle*, Handle, const char*))                          \
   X(launch, cuLaunchKernel, (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
                              unsigned, Handle, void**, void**))
+
+// Null if the driver is older than they are.
+#define PLAIT_OPTIONAL_CUDA_FUNCTIONS(X)                                                           \
+  X(record_context, cuCtxRecordEvent, (Handle, Handle))
 
 #define PLAIT_NVRTC_FUNCTIONS(X)                                                                   \
   X(version, nvrtcVersion, (int*, int*))                                                           \
@@ -63,10 +71,16 @@ using DevicePointer = unsigned long long;
 
 inline constexpr int kOutOfMemory = 2;
 inline constexpr int kNoDevice = 100;
+inline constexpr int kInvalidHandle = 400;
 inline constexpr int kNotReady = 600;
 inline constexpr int kMultiprocessorCount = 16;
 inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;
+inline constexpr int kPointerMemoryType = 2;
+inline constexpr int kPointerIsManaged = 8;
+inline constexpr int kPointerOrdinal = 9;
+inline constexpr int kNotCapturing = 0;
+inline constexpr unsigned kDeviceMemory = 2;
 inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kEventWithoutTiming = 2;
 
@@ -75,6 +89,7 @@ inline constexpr unsigned kEventWithoutTiming = 2;
 
 struct DriverApi {
   PLAIT_CUDA_FUNCTIONS(PLAIT_MEMBER)
+  PLAIT_OPTIONAL_CUDA_FUNCTIONS(PLAIT_MEMBER)
 
   /// Throws DeviceError, which says what Plait was `doing`, unless `status` is success.
   void check(int status, const char* doing) const;

@@ -47,7 +47,11 @@ class DeviceMemory::Lease {
 };
 
 DeviceMemory::DeviceMemory(const std::string& device, const Stream& stream)
-    : Memory(device, INT64_MAX), stream_(stream), api_(stream.api), free_stages_{make_stages()} {}
+    : Memory(device, INT64_MAX),
+      stream_(stream),
+      api_(stream.api),
+      sharing_(stream),
+      free_stages_{make_stages()} {}
 
 DeviceMemory::Stages DeviceMemory::make_stages() const {
   Stream::Scope scope(stream_);
@@ -94,6 +98,7 @@ void DeviceMemory::download(const Buffer& from, std::size_t offset, void* to, st
     std::memcpy(static_cast<char*>(to) + taken * kStageBytes, stages.idle(taken).bytes,
                 size_of(taken));
   }
+  sharing_.collect();
 }
 
 void DeviceMemory::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
@@ -106,6 +111,7 @@ void DeviceMemory::copy(const Buffer& from, const Buffer& to, std::size_t bytes)
 void DeviceMemory::synchronize() {
   Stream::Scope scope(stream_);
   wait_for_stream(stream_);
+  sharing_.collect();
 }
 
 void* DeviceMemory::allocate_block(std::size_t bytes) {

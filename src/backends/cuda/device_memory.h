@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "backends/cuda/sharing.h"
 #include "backends/cuda/stream.h"
 #include "core/memory.h"
 
@@ -17,6 +18,7 @@ class DeviceMemory final : public Memory {
   void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) override;
   void copy(const Buffer& from, const Buffer& to, std::size_t bytes) override;
   void synchronize() override;
+  Sharing* sharing() override { return &sharing_; }
 
  private:
   // Pinned host memory, which the GPU fills or drains while the host works on another stage.
@@ -28,11 +30,13 @@ class DeviceMemory final : public Memory {
   class Lease;
 
   void* allocate_block(std::size_t bytes) override;
+  void on_allocate(const Buffer& /*buffer*/) override { sharing_.collect(); }
   void free_block(void* block, std::size_t bytes) noexcept override;
   Stages make_stages() const;
 
   const Stream& stream_;
   const DriverApi& api_;
+  StreamSharing sharing_;
   std::vector<Stages> free_stages_;
   std::size_t turn_ = 0;
 };

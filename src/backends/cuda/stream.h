@@ -26,13 +26,14 @@ struct Stream {
   };
 
   /// Uses the device's primary context, which the CUDA runtime and other libraries share.
-  Stream(const DriverApi& driver, int device) : api(driver) {
+  Stream(const DriverApi& driver, int device) : api(driver), ordinal(device) {
     api.check(api.retain_primary_context(&context, device), "opening the device");
     Scope scope(*this);
     api.check(api.create_stream(&handle, kNonBlockingStream), "creating a stream");
   }
 
   const DriverApi& api;
+  const int ordinal;
   Handle context = nullptr;
   Handle handle = nullptr;
 };

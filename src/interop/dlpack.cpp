@@ -1,0 +1,182 @@
+// Imports and exports DLPack tensors.
+#include "interop/dlpack.h"
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "core/counters.h"
+#include "core/engine_lock.h"
+#include "graph/exposure.h"
+#include "interop/foreign.h"
+#include "ops/access.h"
+#include "ops/check.h"
+#include "plan/evaluate.h"
+#include "plan/sharing.h"
+
+namespace plait {
+namespace {
+
+using graph::Kind;
+using graph::Node;
+using graph::NodeRef;
+
+bool is_on_host(dlpack::Place place) {
+  return place.type == dlpack::kCpu || place.type == dlpack::kCudaHost;
+}
+
+dlpack::DataType type_of(DType dtype) {
+  std::uint8_t code = dlpack::kFloat;
+  if (dtype == bool_) code = dlpack::kBool;
+  if (dtype == bfloat16) code = dlpack::kBfloat;
+  if (is_integer(dtype)) code = is_signed_integer(dtype) ? dlpack::kInt : dlpack::kUInt;
+  return {code, static_cast<std::uint8_t>(bit_width(dtype)), 1};
+}
+
+DType dtype_for(dlpack::DataType type) {
+  for (int i = 0; i < kDTypeCount; ++i) {
+    if (type_of(static_cast<DType>(i)) == type) return static_cast<DType>(i);
+  }
+  if (type.lanes != 1) {
+    fail<TypeError>("from_dlpack: the elements are vectors of {} lanes; make the lanes an axis",
+                    type.lanes);
+  }
+  fail<TypeError>("from_dlpack: there is no dtype for {}-bit elements of DLPack's type code {}{}",
+                  type.bits, type.code, type.code == dlpack::kComplex ? " (complex)" : "");
+}
+
+// Makes `x` a stored node or one view of one, which no other array shares if `exclusive`.
+void lay_out(Array& x, bool exclusive) {
+  {
+    NodeRef root = ops::ref_of("to_dlpack", x);
+    plan::evaluate({&root, 1});
+  }
+  Node& node = *ops::Access::node(x);
+  Node& base = graph::base_of(node);
+  plan::raise_faults(base);
+  bool has_strides = &node == &base || &node.input(0) == &base;
+  if (has_strides && (!exclusive || base.exposure || !plan::has_several_names(base))) return;
+  x = ops::wrap(plan::stored_copy(node));
+  counters().bytes_copied += graph::base_of(*ops::Access::node(x)).bytes();
+}
+
+// Keeps an array's memory, and describes it, until the consumer lets go.
+class Export {
+ public:
+  Export(Node& array, bool read_only) : layout_(graph::Layout::row_major(array.shape)) {
+    bool forbids_writes = read_only;
+    std::byte* first = nullptr;
+    if (array.size > 0) {
+      base_ = NodeRef(&graph::base_of(array));
+      if (array.kind == Kind::view && !array.layout().is_contiguous()) layout_ = array.layout();
+      first = static_cast<std::byte*>(base_->buffer.block());
+      if (array.kind == Kind::view)
+        first += static_cast<std::size_t>(array.offset) * itemsize(array.dtype);
+      forbids_writes = read_only || layout_.distinct_count() < array.size ||
+                       (base_->exposure && base_->exposure->read_only);
+      base_->buffer.mark_shared();
+      // Not all consumers heed the flag, so only the caller's word is relied on.
+      if (!read_only) expose();
+    }
+    // Most consumers ignore `byte_offset`.
+    managed = {.version = dlpack::kVersion,
+               .context = this,
+               .deleter = [](dlpack::Managed* self) { delete static_cast<Export*>(self->context); },
+               .flags = forbids_writes ? dlpack::kReadOnly : 0,
+               .tensor = {.data = first,
+                          .device = dlpack::place_of(ops::Access::device(array.device)),
+                          .ndim = static_cast<std::int32_t>(layout_.shape.size()),
+                          .dtype = type_of(array.dtype),
+                          .shape = layout_.shape.begin(),
+                          .strides = layout_.strides.data(),
+                          .byte_offset = 0}};
+  }
+
+  ~Export() {
+    if (!exposes_) return;
+    EngineLock lock;
+    if (--base_->exposure->exports == 0 && !base_->exposure->borrowed) base_->exposure.reset();
+  }
+  Export(const Export&) = delete;
+  Export& operator=(const Export&) = delete;
+
+  dlpack::Managed managed{};
+
+ private:
+  void expose() {
+    plan::finish_reading(*base_);
+    if (!base_->exposure) base_->exposure = std::make_unique<graph::Exposure>(*base_, false);
+    ++base_->exposure->exports;
+    exposes_ = true;
+  }
+
+  graph::Layout layout_;
+  NodeRef base_;
+  bool exposes_ = false;
+};
+
+}  // namespace
+
+dlpack::Place dlpack::place_of(Device device) {
+  if (Sharing* sharing = ops::Access::backend(device).memory().sharing()) {
+    return {sharing->ordinal() ? kCuda : kCpu, sharing->ordinal().value_or(0)};
+  }
+  const std::string& name = device.name();
+  std::size_t colon = name.find(':');
+  return {name.starts_with("webgpu") ? kWebGpu : kOtherDevice,
+          colon == std::string::npos ? 0 : std::stoi(name.substr(colon + 1))};
+}
+
+bool dlpack::can_share(Place place) {
+  return is_on_host(place) ||
+         ((place.type == kCuda || place.type == kCudaManaged) && place.id >= 0);
+}
+
+Device dlpack::device_at(const char* function, Place place) {
+  if (!can_share(place)) {
+    fail<ValueError>(
+        "{}: only host and CUDA memory can be shared, not that of DLPack device ({}, {})", function,
+        place.type, place.id);
+  }
+  return is_on_host(place) ? "cpu" : fmt::format("cuda:{}", place.id);
+}
+
+Array from_dlpack(DLManagedTensorVersioned* tensor, const FromDLPackOptions& options) {
+  const char* function = "from_dlpack";
+  dlpack::Managed* managed = dlpack::Managed::from(tensor);
+  if (managed == nullptr) fail<ValueError>("{}: the tensor is null", function);
+  if (managed->version.major != dlpack::kVersion.major) {
+    fail<ValueError>("{}: the tensor follows DLPack {}.{}, not 1.x", function,
+                     managed->version.major, managed->version.minor);
+  }
+  const dlpack::Tensor& given = managed->tensor;
+  if (given.ndim < 0 || (given.ndim > 0 && given.shape == nullptr)) {
+    fail<ValueError>("{}: the tensor has no shape for its {} axes", function, given.ndim);
+  }
+  auto rank = static_cast<std::size_t>(given.ndim);
+  ops::check_rank(function, rank);
+  DType dtype = dtype_for(given.dtype);
+
+  BorrowOptions borrowing{.device = dlpack::device_at(function, given.device),
+                          .stream = options.stream,
+                          .read_only = (managed->flags & dlpack::kReadOnly) != 0};
+  if (given.strides != nullptr) borrowing.strides = std::span(given.strides, rank);
+  if (managed->deleter != nullptr) borrowing.deleter = [managed] { managed->deleter(managed); };
+  const auto* data = static_cast<const std::byte*>(given.data);
+  return interop::borrow(function, data == nullptr ? nullptr : data + given.byte_offset, dtype,
+                         std::span(given.shape, rank), std::move(borrowing));
+}
+
+DLManagedTensorVersioned* to_dlpack(Array& x, const ToDLPackOptions& options) {
+  const char* function = "to_dlpack";
+  EngineLock lock;
+  Sharing& sharing =
+      interop::sharing_of(function, ops::node_of(function, x).device, options.stream);
+  if (x.size() > 0) lay_out(x, !options.read_only);
+  auto exported = std::make_unique<Export>(*ops::Access::node(x), options.read_only);
+  if (options.stream) sharing.make_wait(function, *options.stream);
+  return exported.release()->managed.as_public();
+}
+
+}  // namespace plait
