@@ -14,6 +14,7 @@ nanobind_add_module(plait_module NB_SUPPRESS_WARNINGS NOMINSIZE
   src/control.cpp
   src/creation.cpp
   src/devices.cpp
+  src/dlpack.cpp
   src/dtypes.cpp
   src/elementwise.cpp
   src/errors.cpp

@@ -18,6 +18,7 @@ void bind_operators(ArrayClass& array);
 void bind_subscripts(ArrayClass& array);
 void bind_numpy(ArrayClass& array);
 void bind_pickling(nb::module_& module, ArrayClass& array);
+void bind_dlpack(nb::module_& module, ArrayClass& array);
 
 void bind_control(nb::module_& module);
 void bind_creation(nb::module_& module);

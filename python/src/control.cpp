@@ -50,7 +50,9 @@ void bind_control(nb::module_& module) {
          "wait. For a view, it is the base that is stored.",
          evaluate);
   define(module, "synchronize() -> None",
-         "Waits for all work that has been started, on every device.", [](const Call& /*call*/) {
+         "Waits for all work that has been started, on every device. It also finishes the pending "
+         "work that reads memory shared by DLPack, whose owner may then write to it.",
+         [](const Call& /*call*/) {
            synchronize();
            return nb::none();
          });

@@ -35,6 +35,7 @@ NB_MODULE(_core, module) {
   bind_subscripts(array);
   bind_numpy(array);
   bind_pickling(module, array);
+  bind_dlpack(module, array);
 
   bind_control(module);
   bind_creation(module);

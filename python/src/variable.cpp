@@ -11,6 +11,7 @@
 #include "ops/promote.h"
 #include "plait/creation.h"
 #include "plait/elementwise.h"
+#include "plait/interop.h"
 #include "plait/manipulation.h"
 #include "plan/write.h"
 
@@ -80,6 +81,7 @@ Variable* Variable::inside(nb::handle object) {
 }
 
 nb::object Variable::wrap(Array value) {
+  value = copy(value);  // A window would follow memory that others write to.
   nb::object object = nb::inst_alloc(array_type);
   new (nb::inst_ptr<Variable>(object)) Variable(std::move(value));
   nb::inst_mark_ready(object);
