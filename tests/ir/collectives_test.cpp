@@ -121,6 +121,9 @@ class Collectives : public DriverTest {
     }
   }
 
+  // Otherwise each one takes barriers, which a software driver is slow to compile.
+  bool shuffles_are_fast() const { return driver().capabilities().fast_shuffles; }
+
   std::vector<DType> every_dtype() const {
     std::vector<DType> all = dtypes();
     all.insert(all.begin(), {uint32, uint32, bool_});
@@ -130,7 +133,7 @@ class Collectives : public DriverTest {
   std::vector<Tuple> inputs_;
 };
 
-INSTANTIATE_TEST_SUITE_P(, Collectives, testing::Values("webgpu", "cuda"),
+INSTANTIATE_TEST_SUITE_P(, Collectives, testing::Values("webgpu", "cuda", "check"),
                          [](const auto& instance) { return instance.param; });
 
 TEST_P(Collectives, WorkgroupsOfAnySizeKeepOrderInMemory) {
@@ -145,16 +148,15 @@ TEST_P(Collectives, WideTuplesOfEveryDtypePassThroughMemory) {
 }
 
 TEST_P(Collectives, WholeSubgroupsKeepOrderWithShuffles) {
-  if (!driver().capabilities().fast_shuffles) GTEST_SKIP() << "it has no shuffles";
   for (std::uint32_t size : {32, 96, 160, 256, 736, 1024}) {
-    check_workgroup(size, true, {uint32, uint32});
+    if (shuffles_are_fast() || size == 96) check_workgroup(size, true, {uint32, uint32});
   }
 }
 
 TEST_P(Collectives, SubgroupsShuffleReduceAndScanEveryDtype) {
-  if (!driver().capabilities().fast_shuffles) GTEST_SKIP() << "it has no shuffles";
   constexpr std::size_t kLanes = ir::kSubgroupSize;
-  auto results = run_on(2 * kLanes, every_dtype(), [](Builder& builder, const Values& mine) {
+  auto types = shuffles_are_fast() ? every_dtype() : std::vector{uint32, uint32, bool_, int16};
+  auto results = run_on(2 * kLanes, types, [](Builder& builder, const Values& mine) {
     return std::vector{ir::subgroup_shuffle(mine, builder.local_id() * 7 % kLanes),
                        ir::subgroup_reduce(mine, compose<Value>),
                        ir::subgroup_scan(mine, compose<Value>)};
@@ -168,7 +170,6 @@ TEST_P(Collectives, SubgroupsShuffleReduceAndScanEveryDtype) {
 }
 
 TEST_P(Collectives, ExclusiveScansWithShufflesHaveTheBitsOfInclusiveOnes) {
-  if (!driver().capabilities().fast_shuffles) GTEST_SKIP() << "it has no shuffles";
   constexpr std::uint32_t kSize = 256;
   auto results = run_on(kSize, {uint32}, [](Builder& builder, const Values& mine) {
     ir::Workgroup group(builder, true);
