@@ -32,7 +32,7 @@ Value copy_sign(Value a, Value b) {
 }
 
 Value sign_of(Value x) {
-  Value positive = select(x > 0, 1, x);
+  Value positive = select(x > 0, 1, select(x == 0, 0, x));  // -0 gives +0, and NaN stays.
   return is_unsigned_integer(x.dtype()) ? positive : select(x < 0, -1, positive);
 }
 
@@ -52,8 +52,11 @@ Value floored_quotient(Value a, Value b) {
   Value rest = a % b;
   if (is_integer(a.dtype())) return select(rounded_up(rest, b), ratio - 1, ratio);
   // floor(a / b) would be one too high where the division rounds up to an integer.
-  Value truncated = apply(Op::round, {(a - rest) / b});
-  Value floored = copy_sign(select(rounded_up(rest, b), truncated - 1, truncated), ratio);
+  Value truncated = (a - rest) / b;
+  Value nearly = select(rounded_up(rest, b), truncated - 1, truncated);
+  // To the nearest integer, but down from a half, as in NumPy.
+  Value below = apply(Op::floor, {nearly});
+  Value floored = copy_sign(select(nearly - below > 0.5, below + 1, below), ratio);
   return select(is_finite(ratio) & is_finite(b), floored, ratio);
 }
 

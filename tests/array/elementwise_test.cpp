@@ -264,6 +264,9 @@ TEST_P(Elementwise, CompositesNeitherOverflowNorLoseSigns) {
   EXPECT_THAT(floor_divide(array({1.f}), 0.1f), HasValues({9}));
   EXPECT_THAT(signbit(array({6.f, -6.f}) % array({-3.f, 3.f})), HasValues({1, 0}));
   EXPECT_THAT(signbit(floor_divide(array({0.f, -0.f, -1.f}), -3)), HasValues({1, 0, 0}));
+  // As in NumPy, though (a - a % b) / b rounds to 5227981.5.
+  EXPECT_THAT(floor_divide(array({17252340.f}), 3.3f), HasValues({5227981}));
+  EXPECT_THAT(signbit(sign(array({-0.f, 0.f, -2.f}))), HasValues({0, 0, 1}));
   EXPECT_THAT(signbit(array({Float16::from_bits(0xfe00)})), HasValues({1}));
 }
 
