@@ -4,6 +4,7 @@
 #include "bindings.h"
 #include "core/engine_lock.h"
 #include "function.h"
+#include "plan/evaluate.h"
 
 namespace plait::python {
 namespace {
@@ -67,6 +68,13 @@ void bind_control(nb::module_& module) {
          [](const Call& /*call*/) {
            reset_peak_bytes();
            return nb::none();
+         });
+  define(module, "_set_fusion(enabled: bool, /) -> bool",
+         "For tests: overrides PLAIT_FUSE, and gives the setting before.",
+         [](const Call& call) -> nb::object {
+           bool before = plan::fusion_enabled();
+           plan::set_fusion_enabled(call["enabled"].flag());
+           return nb::bool_(before);
          });
 }
 
