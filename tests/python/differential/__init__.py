@@ -1,0 +1,1 @@
+"""Runs random programs in Plait and in a model built on NumPy, and compares them."""

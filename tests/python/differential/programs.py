@@ -1,0 +1,90 @@
+"""The Hypothesis strategy for programs."""
+
+import contextlib
+import re
+
+from hypothesis import strategies as st
+
+from . import arguments
+from .dtypes import KINDS
+from .runner import model_scope
+from .table import GROUPS
+from .writer import Abandoned, Line, Writer
+
+LENGTHS = (12, 6, 20, 3, 12, 40)  # In statements.
+# The planner cuts pending work at a depth of 48.
+DEEP_LOOP = 60
+
+
+def call(group):
+    def write(w):
+        name, row = w.pick(list(GROUPS[group].items()))
+        texts = row.arguments(w)
+        if row.symbol and not w.one_in(3):
+            texts = [f"({text})" if text.startswith("-") else text for text in texts]
+            w.define(f" {row.symbol} ".join(texts) if len(texts) > 1 else row.symbol + texts[0])
+        else:
+            w.define(f"xp.{name}({', '.join(texts)}){row.suffix}")
+
+    return write
+
+
+def read_part(w):
+    x = w.array()
+    w.define(f"{x}[{arguments.subscript(w, x, with_arrays=w.one_in(2))}]")
+
+
+def assign(w):
+    x = w.array(writable=True)
+    target = f"{x}[{arguments.subscript(w, x, with_arrays=w.one_in(2))}]"
+    w.run(f"{target} = {arguments.written_value(w, x, target, KINDS)}", x)
+
+
+def update(w):
+    symbol = w.pick([row.symbol for row in GROUPS["arithmetic"].values()])
+    x = w.array("f" if symbol == "/" else "ui" if symbol[0] in "&|^<>" else "uif", writable=True)
+    target = x if w.one_in(2) else f"{x}[{arguments.subscript(w, x, with_arrays=w.one_in(3))}]"
+    kinds = KINDS[: KINDS.index(w[x].dtype.kind) + 1]
+    text = f"{target} {symbol}= {arguments.written_value(w, x, target, kinds)}"
+    # A loop is checked as one step, which is fair only if nothing in it rounds.
+    loops = w[x].dtype.kind != "f" and w[x].size <= 1000 and target == x and w.one_in(8)
+    w.run(f"for _ in range({DEEP_LOOP}): {text}" if loops else text, x)
+
+
+def evaluate(w):
+    names = dict.fromkeys(w.array() for _ in range(w.between(1, 3)))
+    w.lines.append(Line(f"{'xp.eval' if w.one_in(2) else 'read'}({', '.join(names)})"))
+
+
+STATEMENTS = [
+    *map(call, GROUPS),
+    *map(call, ["arithmetic", "arithmetic", "reductions", "reductions", "views"]),
+    *(read_part, read_part, assign, assign, update, evaluate),
+]
+
+
+def add_statement(w):
+    w.may_err = w.one_in(8)
+    first = len(w.lines)
+    with contextlib.suppress(Abandoned):
+        w.pick(STATEMENTS)(w)
+    # A name changes what the planner stores, so operands often lose theirs, as temporaries do.
+    used = set(re.findall(r"\bx\d+\b", " ".join(line.text for line in w.lines[first:])))
+    if dead := [name for name in w.live[:-1] if name in used and w.one_in(2)]:
+        w.delete(dead)
+
+
+def write_program(random, supported, sizes):
+    w = Writer(random, model_scope(), supported, random.choice(sizes))
+    for _ in range(random.choice(LENGTHS)):
+        add_statement(w)
+    names = w.shuffled(w.live)
+    if names and w.one_in(2):
+        w.lines.append(Line(f"xp.eval({', '.join(names)})"))
+    return (*w.lines, *(Line(f"read({name})") for name in names))
+
+
+def programs(supported, sizes):
+    """Tuples of lines, over the `supported` dtypes and with inputs up to one of `sizes`."""
+    # If Hypothesis drew every choice, three lines in four would repeat those of earlier programs.
+    return st.randoms(use_true_random=True).map(lambda r: write_program(r, supported, sizes))

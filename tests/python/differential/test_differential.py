@@ -1,0 +1,100 @@
+"""Random programs agree with NumPy, and fused with unfused. docs/building.md has the long mode."""
+
+import collections
+import os
+from types import SimpleNamespace
+
+import hypothesis
+import numpy as np
+import plait
+import pytest
+
+from . import dtypes, model, runner, table
+from .programs import programs
+
+# Each takes about 10 seconds. A GPU's go to compiling kernels.
+QUICK_COUNTS = {"cpu": 250, "webgpu": 4, "cuda": 12, "check": 60}
+# A program's inputs have at most one of these numbers of elements.
+QUICK_SIZES = (24, 24, 150, 150, 1100, 5000, 70000)
+LONG_SIZES = (*QUICK_SIZES, *QUICK_SIZES, *QUICK_SIZES, 20000, 300000, 1100000)
+# It interprets every thread.
+MOST_ON_CHECK = 20000
+
+LONG_COUNT = int(os.environ.get("PLAIT_TEST_PROGRAMS", 0))
+SEED = int(os.environ.get("PLAIT_TEST_SEED", 0))
+
+
+@pytest.fixture(autouse=True)
+def quiet_numpy():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def search(device, count, sizes, journal, xp=plait):
+    """Checks `count` programs. Gives some counts, and the script of a failure if there is one."""
+    model.traits.set_for(str(device))
+    supported = [d for name, d in dtypes.DTYPES.items() if device.supports(getattr(plait, name))]
+    counts = collections.Counter()
+
+    @hypothesis.seed(SEED)
+    @hypothesis.settings(
+        max_examples=count,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        phases=[hypothesis.Phase.generate],  # The runner shortens a failing program itself.
+    )
+    @hypothesis.given(programs(supported, sizes))
+    def agree(program):
+        journal.write_text("\n".join(map(str, program)))  # In case the process crashes.
+        counts.update(programs=1, results=sum(line.subject is not None for line in program))
+        try:
+            counts["fused to the end"] += runner.check(program, xp)
+        except runner.Mismatch as mismatch:
+            failures.append((program, mismatch))
+            raise
+
+    failures = []
+    try:
+        agree()
+    except (runner.Mismatch, hypothesis.errors.Flaky):
+        return counts, runner.script(*runner.shortened(*failures[0], xp), str(device))
+    return counts, None
+
+
+def test_random_programs(device, tmp_path):
+    kind = str(device).partition(":")[0]
+    sizes = LONG_SIZES if LONG_COUNT else QUICK_SIZES
+    sizes = [size for size in sizes if kind != "check" or size <= MOST_ON_CHECK]
+    counts, failure = search(device, LONG_COUNT or QUICK_COUNTS[kind], sizes, tmp_path / "program")
+    if failure:
+        pytest.fail(failure, pytrace=False)
+    print(f"{device}, seed {SEED}:", ", ".join(f"{n} {name}" for name, n in counts.items()))
+    assert counts["fused to the end"] >= 0.9 * counts["programs"]
+
+
+def test_every_public_function_has_a_row_or_an_exemption():
+    public = {name: value for name, value in vars(plait).items() if not name.startswith("_")}
+    functions = {name for name, f in public.items() if callable(f) and not isinstance(f, type)}
+    exempt = {name for names in table.EXEMPT.values() for name in names}
+    assert functions - exempt == table.FUNCTIONS.keys()
+
+
+def test_a_wrong_function_is_caught_and_shown_by_a_short_script(tmp_path, capsys):
+    wrong = SimpleNamespace(**vars(plait) | {"min": plait.max})
+    _, failure = search(plait.default_device(), 1000, [24], tmp_path / "program", wrong)
+    assert "xp.min(" in failure
+    assert len(failure.splitlines()) < 30
+    exec(failure.replace("xp._core._set_fusion(False)", ""), {})
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("dtype", [dtypes.float16, dtypes.float32], ids=str)
+def test_the_rounding_behind_bfloat16_is_numpys_for_the_dtypes_that_numpy_has(dtype):
+    random = np.random.default_rng(0)
+    # Two spare digits make many ties, and the exponents run from underflow to overflow.
+    significands = random.integers(-(4 << dtype.digits), 4 << dtype.digits, 100_000)
+    reach = dtype.max_exponent + 2 * dtype.digits
+    values = significands * 2.0 ** random.integers(-reach, dtype.max_exponent, significands.size)
+    values = np.concat([values, np.nextafter(values, 0), [-0.0, np.inf]])
+    assert dtypes.round_exactly(values, dtype).tobytes() == values.astype(dtype.storage).tobytes()
