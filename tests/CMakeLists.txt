@@ -35,8 +35,8 @@ if(PLAIT_REQUIRE_WEBGPU)
   set(webgpu_need REQUIRED)
 endif()
 
-foreach(folder support core ir maths plan cpu cuda webgpu check array interop io tools examples packaging
-    python)
+foreach(folder support core ir maths plan cpu cuda webgpu check array interop io trace tools
+    examples packaging python)
   add_subdirectory(${folder})
 endforeach()
 

@@ -17,6 +17,7 @@
 #include "core/engine_lock.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/trace.h"
 #include "core/waits.h"
 #include "kernels/gpu_executor.h"
 
@@ -61,6 +62,7 @@ void finish_work_at_exit() {
   for (const auto& backend : registry().opened) {
     try {
       backend->memory().synchronize();
+      trace::flush();
     } catch (const std::exception&) {
       continue;  // Nothing can use the results any more, and a throw here would abort.
     }
@@ -92,6 +94,7 @@ Backend& open(const Family& family, int ordinal) {
     if (backend->info().name == name) return *backend;
   }
   LongWork work;
+  trace::enabled();  // So that a bad path is reported before any work.
   int count = family.count();
   if (ordinal >= count) {
     fail<DeviceError>("{} is unavailable: the last {} device is {}:{}.", name, family.name,
@@ -183,7 +186,8 @@ void synchronize_all() {
   WaitPolicy policy(WaitPolicy::yielding);
   const auto& opened = registry().opened;
   // NOLINTNEXTLINE(modernize-loop-convert): another thread may open a device during a wait
-  for (std::size_t i = 0; i < opened.size(); ++i) opened[i]->memory().synchronize();
+  for (std::size_t i = 0; i < opened.size(); ++i) trace::wait_for(*opened[i]);
+  trace::flush();
 }
 
 }  // namespace plait::backends

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/engine_lock.h"
+#include "core/trace.h"
 #include "core/waits.h"
 #include "graph/exposure.h"
 #include "graph/siblings.h"
@@ -61,6 +62,7 @@ NodeRef upload(Backend& device, DType dtype, const Shape& shape, const void* dat
   LongWork work(bytes >= LongWork::kBytes);
   WaitPolicy policy(WaitPolicy::interruptible);
   Buffer buffer = device.memory().allocate(bytes);
+  trace::Span span("transfer", "upload to ", device.info().name, node->bytes());
   device.memory().upload(data, buffer, bytes);
   node->settle(std::move(buffer), {});
   return node;

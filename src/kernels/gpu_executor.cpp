@@ -7,8 +7,11 @@
 #include "core/counters.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/trace.h"
 #include "core/waits.h"
 #include "kernels/recipe.h"
+#include "plan/traced.h"
+#include "plan/traffic.h"
 
 namespace plait::kernels {
 namespace {
@@ -61,7 +64,7 @@ class GpuExecutor final : public plan::Executor {
   }
 
   std::unique_ptr<plan::PreparedKernel> prepare(const ir::Program& kernel) override {
-    return std::make_unique<GpuKernel>(*driver_, kernel_for(kernel));
+    return plan::traced(std::make_unique<GpuKernel>(*driver_, kernel_for(kernel)), kernel, *this);
   }
 
   std::string source(const ir::Program& kernel) const override { return driver_->source(kernel); }
@@ -69,6 +72,7 @@ class GpuExecutor final : public plan::Executor {
   std::shared_ptr<Kernel> kernel_for(const ir::Program& program) {
     return kernels_.find_or_make(program.digest, [&] {
       LongWork work;
+      trace::Span span("compile", "compile ", program.name);
       dump(program);
       std::shared_ptr<Kernel> kernel = driver_->compile(program);
       ++counters().compiles;
@@ -93,7 +97,10 @@ class GpuExecutor final : public plan::Executor {
 
 class GpuStep final : public plan::PreparedStep {
  public:
-  GpuStep(GpuExecutor& executor, Recipe recipe) : executor_(executor), recipe_(std::move(recipe)) {}
+  GpuStep(GpuExecutor& executor, const plan::Step& step)
+      : executor_(executor), recipe_(recipe_for(step, executor.driver().capabilities())) {
+    if (trace::enabled()) traced_ = std::make_unique<Traced>(step);
+  }
 
   void run(const plan::StepArguments& arguments) override {
     while (kernels_.size() < recipe_.launches.size()) {
@@ -107,7 +114,8 @@ class GpuStep final : public plan::PreparedStep {
       scratch = executor_.memory().allocate(static_cast<std::size_t>(recipe_.scratch_bytes));
     }
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
-      launch(recipe_.launches[i], kernels_[i], arguments, scratch);
+      auto work = [&] { launch(recipe_.launches[i], kernels_[i], arguments, scratch); };
+      traced_ ? trace::on_device(executor_, event(i, arguments), work) : work();
     }
   }
 
@@ -121,6 +129,18 @@ class GpuStep final : public plan::PreparedStep {
   }
 
  private:
+  struct Traced {
+    explicit Traced(const plan::Step& step) : name(plan::trace_name(step)), traffic(step) {}
+    std::string name;
+    plan::StepTraffic traffic;
+  };
+
+  // The last launch stands for the step; any before it only prepare scratch space.
+  trace::Event event(std::size_t launch, const plan::StepArguments& arguments) const {
+    if (launch + 1 < kernels_.size()) return {"kernel", recipe_.launches[launch].program.name};
+    return {"kernel", traced_->name, traced_->traffic.bytes(arguments.scalars)};
+  }
+
   static void launch(const Launch& launch, GpuKernel& kernel, const plan::StepArguments& arguments,
                      const Buffer& scratch) {
     SmallVector<const Buffer*, 8> buffers;
@@ -142,10 +162,11 @@ class GpuStep final : public plan::PreparedStep {
   GpuExecutor& executor_;
   Recipe recipe_;
   std::vector<GpuKernel> kernels_;  // Compiled at the first run.
+  std::unique_ptr<Traced> traced_;
 };
 
 std::unique_ptr<plan::PreparedStep> GpuExecutor::prepare(const plan::Step& step) {
-  return std::make_unique<GpuStep>(*this, recipe_for(step, driver_->capabilities()));
+  return std::make_unique<GpuStep>(*this, step);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "core/engine_lock.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/trace.h"
 #include "core/waits.h"
 #include "graph/exposure.h"
 #include "graph/make.h"
@@ -45,6 +46,7 @@ void store(std::span<Node* const> roots) {
       .find_or_make(graph.key(),
                     [&] {
                       LongWork work;
+                      trace::Span span("plan", "plan for ", executor.info().name);
                       return std::make_shared<Plan>(graph, executor);
                     })
       ->run(graph);
@@ -87,6 +89,8 @@ void read(const NodeRef& node, void* destination) {
   {
     // This goes first since other threads can work while it waits, unlike for the fault table.
     WaitPolicy policy(WaitPolicy::yielding);
+    if (trace::enabled()) trace::wait_for(executor);  // So that the transfer shows its own time.
+    trace::Span span("transfer", "download from ", executor.info().name, node->bytes());
     executor.memory().download(source->buffer,
                                static_cast<std::size_t>(first) * itemsize(node->dtype), destination,
                                bytes);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/counters.h"
+#include "core/trace.h"
 #include "core/waits.h"
 #include "plan/partition.h"
 
@@ -27,7 +28,10 @@ struct Destination {
     }
     fresh = memory.allocate(bytes);
     if (target != nullptr) {
-      memory.copy(target->buffer, fresh, bytes);
+      auto copy = [&] { memory.copy(target->buffer, fresh, bytes); };
+      trace::enabled()
+          ? trace::on_device(result.device, {"transfer", "copy", 2 * result.bytes()}, copy)
+          : copy();
       counters().bytes_copied += result.bytes();
     }
   }

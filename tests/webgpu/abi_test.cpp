@@ -117,6 +117,12 @@ TEST(WgpuAbi, StructsMatch) {
   FIELD(BindGroupDescriptor, layout, layout);
   FIELD(BindGroupDescriptor, entry_count, entryCount);
   FIELD(BindGroupDescriptor, entries, entries);
+  FIELD(QuerySetDescriptor, type, type);
+  FIELD(QuerySetDescriptor, count, count);
+  FIELD(PassTimestampWrites, set, querySet);
+  FIELD(PassTimestampWrites, beginning, beginningOfPassWriteIndex);
+  FIELD(PassTimestampWrites, end, endOfPassWriteIndex);
+  FIELD(ComputePassDescriptor, timestamps, timestampWrites);
 }
 
 TEST(WgpuAbi, ConstantsMatch) {
@@ -125,6 +131,10 @@ TEST(WgpuAbi, ConstantsMatch) {
   EXPECT_EQ(kDiscreteGpu, WGPUAdapterType_DiscreteGPU);
   EXPECT_EQ(kIntegratedGpu, WGPUAdapterType_IntegratedGPU);
   EXPECT_EQ(kCpu, WGPUAdapterType_CPU);
+  EXPECT_EQ(kTimestampQuery, WGPUFeatureName_TimestampQuery);
+  EXPECT_EQ(kTimestampType, WGPUQueryType_Timestamp);
+  EXPECT_EQ(kNoQuery, WGPU_QUERY_SET_INDEX_UNDEFINED);
+  EXPECT_EQ(kQueryResolveUsage, WGPUBufferUsage_QueryResolve);
   EXPECT_EQ(kShaderF64, WGPUNativeFeature_ShaderF64);
   EXPECT_EQ(kSubgroup, WGPUNativeFeature_Subgroup);
   EXPECT_EQ(kShaderInt64, WGPUNativeFeature_ShaderInt64);

@@ -42,6 +42,9 @@ struct CountingDevice final : Device {
   void wait(Submission submission) override { finished = std::max(finished, submission); }
   std::byte* map(const GpuBuffer&, std::size_t) override { return nullptr; }
   void unmap(const GpuBuffer&) override {}
+  std::unique_ptr<QuerySet> create_query_set(std::uint32_t) override { return nullptr; }
+  void write_timestamp(const QuerySet&, std::uint32_t) override {}
+  void resolve_timestamps(const QuerySet&, std::uint32_t, const GpuBuffer&) override {}
 
   std::size_t unfinished_writes() const { return written.back() - written[finished]; }
 

@@ -13,6 +13,7 @@
 #include "core/counters.h"
 #include "core/fail.h"
 #include "core/waits.h"
+#include "plan/traced.h"
 
 namespace plait::cpu {
 namespace {
@@ -136,8 +137,10 @@ plan::PlanLimits Executor::limits() const { return {kMaxBuffers, kRowsToFill}; }
 
 std::unique_ptr<plan::PreparedStep> Executor::prepare(const plan::Step& step) {
   DefaultFloatMode mode;  // Estimates of cost choose the tiling, and so the order of sums.
-  if (wants_wide_sums(step)) return with_wide_sums(step, prepare(lower(widen_sums(step))), memory_);
-  return prepare(lower(step));
+  auto prepared = wants_wide_sums(step)
+                      ? with_wide_sums(step, prepare(lower(widen_sums(step))), memory_)
+                      : prepare(lower(step));
+  return plan::traced(std::move(prepared), step, *this);
 }
 
 std::unique_ptr<plan::PreparedStep> Executor::prepare(Code code) {

@@ -7,6 +7,7 @@
 #include "backends/cuda/device_memory.h"
 #include "backends/cuda/emit.h"
 #include "backends/cuda/spelling.h"
+#include "backends/cuda/timer.h"
 #include "core/fail.h"
 
 namespace plait::cuda {
@@ -102,6 +103,7 @@ class CudaDriver final : public kernels::Driver {
   DeviceMemory memory_;
   kernels::Capabilities capabilities_;
   BackendInfo info_;
+  std::unique_ptr<trace::Timer> timer_ = make_timer(memory_, stream_);
 };
 
 }  // namespace

@@ -23,6 +23,7 @@ struct DeviceFacts {
   std::uint32_t uniform_alignment = 0;
   std::uint32_t max_group_size = 0;
   bool cuts_loops = false;  // Whether it silently ends a thread's loops, as lavapipe does.
+  double nanoseconds_per_tick = 0;  // Of timestamps; 0 if there are no queries for them.
 };
 
 /// On a device that `cuts_loops`, every pipeline has a status word here, beside its other buffers.
@@ -38,9 +39,12 @@ struct Pipeline {
 struct BindGroup {
   virtual ~BindGroup() = default;
 };
+struct QuerySet {
+  virtual ~QuerySet() = default;
+};
 
 /// `upload` and `download` buffers are the ones that the host can map.
-enum class Usage : std::uint8_t { storage, uniform, upload, download };
+enum class Usage : std::uint8_t { storage, uniform, upload, download, queries };
 
 /// Names a `submit`. 0 is before the first.
 using Submission = std::uint64_t;
@@ -81,6 +85,12 @@ class Device {
 
   /// Waits for all work, reads the status word, and sets it back to 0.
   virtual std::uint32_t take_status() { return 0; }
+
+  virtual std::unique_ptr<QuerySet> create_query_set(std::uint32_t timestamps) = 0;
+  /// These two record commands too. The first notes when all earlier ones have finished.
+  virtual void write_timestamp(const QuerySet& set, std::uint32_t index) = 0;
+  virtual void resolve_timestamps(const QuerySet& set, std::uint32_t count,
+                                  const GpuBuffer& to) = 0;
 };
 
 /// At least 1. Throws DeviceError with the cause and a remedy if there is no adapter.

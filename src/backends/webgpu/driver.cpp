@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/webgpu/queue.h"
+#include "backends/webgpu/timer.h"
 #include "backends/webgpu/webgpu.h"
 #include "backends/webgpu/wgsl.h"
 #include "core/environment.h"
@@ -163,6 +164,7 @@ class Driver final : public kernels::Driver {
 
   std::unique_ptr<Device> device_;
   Queue queue_;
+  std::unique_ptr<trace::Timer> timer_ = make_timer(queue_, *device_);
   BackendInfo info_;
   kernels::Capabilities capabilities_;
   LoopWatch watch_;

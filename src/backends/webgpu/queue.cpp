@@ -205,7 +205,20 @@ const BindGroup& Queue::bind_group(const Pipeline& pipeline, std::size_t uniform
   return *kept.emplace(bound_, std::move(group)).first->second;
 }
 
+void Queue::in_one_submission(const std::function<void()>& record) {
+  keeps_batch_open_ = true;
+  try {
+    record();
+  } catch (...) {
+    keeps_batch_open_ = false;
+    throw;
+  }
+  keeps_batch_open_ = false;
+  submit_if_due();
+}
+
 void Queue::submit_if_due() {
+  if (keeps_batch_open_) return;
   if (batch_.commands >= batch_limit_ || batch_.groups >= kMaxBatchGroups ||
       batch_.held_bytes > kMaxHeldBytes) {
     submit();

@@ -37,6 +37,16 @@ class Queue final : public Memory {
   /// throw.
   std::function<void()> check_results;
 
+  /// Calls `record`, and keeps the few commands that it records from being split by a submission.
+  void in_one_submission(const std::function<void()>& record);
+  Submission submit_without_waiting();
+  /// Other threads may have used the queue by the time that it returns.
+  void wait(Submission submission);
+  /// Whether a wait has seen it finish.
+  bool has_finished(Submission submission) const {
+    return in_flight_.empty() || in_flight_.front().submission > submission;
+  }
+
  private:
   struct Block {
     std::unique_ptr<GpuBuffer> buffer;
@@ -79,15 +89,13 @@ class Queue final : public Memory {
   void submit_if_due();
   /// Also waits while the host is too far ahead.
   void submit();
-  Submission submit_without_waiting();
-  /// Other threads may have used the queue by the time that it returns.
-  void wait(Submission submission);
   void run_check();
 
   std::string name_;
   Device& device_;
   Batch batch_;
   int batch_limit_ = 1;
+  bool keeps_batch_open_ = false;
   std::deque<InFlight> in_flight_;
   std::size_t in_flight_bytes_ = 0;
 

@@ -23,6 +23,7 @@ inline constexpr Enum kInstanceExtras = 0x30004;
 inline constexpr Enum kDiscreteGpu = 1;
 inline constexpr Enum kIntegratedGpu = 2;
 inline constexpr Enum kCpu = 3;
+inline constexpr Enum kTimestampQuery = 9;
 inline constexpr Enum kShaderF64 = 0x3001d;
 inline constexpr Enum kSubgroup = 0x30021;
 inline constexpr Enum kShaderInt64 = 0x30026;
@@ -36,6 +37,8 @@ inline constexpr Enum kValidationFilter = 1;
 inline constexpr Enum kOutOfMemoryFilter = 2;
 inline constexpr Enum kNoError = 1;
 inline constexpr Enum kMapSuccess = 1;
+inline constexpr Enum kTimestampType = 2;
+inline constexpr std::uint32_t kNoQuery = 0xffffffff;
 
 inline constexpr Flags kPrimaryBackends = 0x2d;
 inline constexpr Flags kDiscardHalLabels = 4;
@@ -45,6 +48,7 @@ inline constexpr Flags kCopySourceUsage = 4;
 inline constexpr Flags kCopyDestinationUsage = 8;
 inline constexpr Flags kUniformUsage = 0x40;
 inline constexpr Flags kStorageUsage = 0x80;
+inline constexpr Flags kQueryResolveUsage = 0x200;
 inline constexpr Flags kMapRead = 1;
 inline constexpr Flags kMapWrite = 2;
 inline constexpr Flags kComputeStage = 4;
@@ -221,6 +225,26 @@ struct BindGroupDescriptor {
   const BindGroupEntry* entries = nullptr;
 };
 
+struct QuerySetDescriptor {
+  const ChainedStruct* next = nullptr;
+  StringView label;
+  Enum type = kTimestampType;
+  std::uint32_t count = 0;
+};
+
+struct PassTimestampWrites {
+  const ChainedStruct* next = nullptr;
+  Handle set = nullptr;
+  std::uint32_t beginning = kNoQuery;
+  std::uint32_t end = kNoQuery;
+};
+
+struct ComputePassDescriptor {
+  const ChainedStruct* next = nullptr;
+  StringView label;
+  const PassTimestampWrites* timestamps = nullptr;
+};
+
 // The symbol is "wgpu" and the name. A `const void*` is an optional argument that Plait omits.
 // clang-format off
 #define PLAIT_WGPU_FUNCTIONS(X)                                                                    \
@@ -244,7 +268,10 @@ struct BindGroupDescriptor {
   X(DeviceCreateComputePipeline, Handle(Handle, const ComputePipelineDescriptor*))                 \
   X(DeviceCreateBindGroup, Handle(Handle, const BindGroupDescriptor*))                             \
   X(DeviceCreateCommandEncoder, Handle(Handle, const void*))                                       \
-  X(CommandEncoderBeginComputePass, Handle(Handle, const void*))                                   \
+  X(DeviceCreateQuerySet, Handle(Handle, const QuerySetDescriptor*))                               \
+  X(CommandEncoderBeginComputePass, Handle(Handle, const ComputePassDescriptor*))                  \
+  X(CommandEncoderResolveQuerySet,                                                                 \
+    void(Handle, Handle, std::uint32_t, std::uint32_t, Handle, std::uint64_t))                     \
   X(CommandEncoderCopyBufferToBuffer,                                                              \
     void(Handle, Handle, std::uint64_t, Handle, std::uint64_t, std::uint64_t))                     \
   X(CommandEncoderFinish, Handle(Handle, const void*))                                             \
@@ -257,11 +284,13 @@ struct BindGroupDescriptor {
   X(QueueWriteBuffer, void(Handle, Handle, std::uint64_t, const void*, std::size_t))               \
   X(QueueSubmitForIndex, std::uint64_t(Handle, std::size_t, const Handle*))                        \
   X(QueueOnSubmittedWorkDone, Future(Handle, QueueWorkDoneCallbackInfo))                           \
+  X(QueueGetTimestampPeriod, float(Handle))                                                        \
   X(BufferMapAsync, Future(Handle, Flags, std::size_t, std::size_t, BufferMapCallbackInfo))        \
   X(BufferGetMappedRange, void*(Handle, std::size_t, std::size_t))                                 \
   X(BufferUnmap, void(Handle))                                                                     \
   X(DeviceRelease, void(Handle))                                                                   \
   X(QueueRelease, void(Handle))                                                                    \
+  X(QuerySetRelease, void(Handle))                                                                 \
   X(BufferRelease, void(Handle))                                                                   \
   X(ShaderModuleRelease, void(Handle))                                                             \
   X(BindGroupLayoutRelease, void(Handle))                                                          \

@@ -45,9 +45,15 @@ struct WgpuBindGroup final : BindGroup {
   Owned handle;
 };
 
+struct WgpuQuerySet final : QuerySet {
+  explicit WgpuQuerySet(Owned owned) : handle(std::move(owned)) {}
+  Owned handle;
+};
+
 const WgpuBuffer& native(const GpuBuffer& buffer) { return static_cast<const WgpuBuffer&>(buffer); }
 const WgpuPipeline& native(const Pipeline& it) { return static_cast<const WgpuPipeline&>(it); }
 const WgpuBindGroup& native(const BindGroup& it) { return static_cast<const WgpuBindGroup&>(it); }
+const WgpuQuerySet& native(const QuerySet& it) { return static_cast<const WgpuQuerySet&>(it); }
 
 abi::StringView view(std::string_view text) { return {text.data(), text.size()}; }
 
@@ -58,6 +64,7 @@ abi::Flags usage_flags(Usage usage) {
     case Usage::uniform: return abi::kUniformUsage | abi::kCopyDestinationUsage;
     case Usage::upload: return abi::kMapWriteUsage | abi::kCopySourceUsage;
     case Usage::download: return abi::kMapReadUsage | abi::kCopyDestinationUsage;
+    case Usage::queries: return abi::kQueryResolveUsage | abi::kCopySourceUsage;
   }
   return 0;
 }
@@ -73,6 +80,7 @@ class WgpuDevice final : public Device {
     queue_.reset(api_.DeviceGetQueue(device_.get()));
     read_limits();
     if (facts_.cuts_loops) create_status();
+    if (has_timestamps_) facts_.nanoseconds_per_tick = api_.QueueGetTimestampPeriod(queue_.get());
   }
 
   const DeviceFacts& facts() const override { return facts_; }
@@ -204,7 +212,10 @@ class WgpuDevice final : public Device {
     check_queue();
     api_.DevicePoll(device_.get(), 0, nullptr);
     check_queue();
-    if (!map_status_) api_.DevicePoll(device_.get(), 1, nullptr);
+    if (!map_status_) {
+      LongWork work;
+      api_.DevicePoll(device_.get(), 1, nullptr);
+    }
     if (map_status_ != abi::kMapSuccess && !error_) error_ = "a buffer could not be mapped";
     check_queue();
     return static_cast<std::byte*>(api_.BufferGetMappedRange(handle, 0, bytes));
@@ -225,6 +236,30 @@ class WgpuDevice final : public Device {
     constexpr std::uint32_t kClear = 0;
     if (status != kClear) write(*status_, 0, &kClear, kStatusBytes);
     return status;
+  }
+
+  std::unique_ptr<QuerySet> create_query_set(std::uint32_t timestamps) override {
+    abi::QuerySetDescriptor descriptor{.count = timestamps};
+    Owned set(api_.DeviceCreateQuerySet(device_.get(), &descriptor), api_.QuerySetRelease);
+    check("make timestamp queries");
+    return std::make_unique<WgpuQuerySet>(std::move(set));
+  }
+
+  // Standard WebGPU writes timestamps only at the edges of a pass, so this makes an empty one.
+  void write_timestamp(const QuerySet& set, std::uint32_t index) override {
+    end_pass();
+    abi::PassTimestampWrites writes{.set = native(set).handle.get(), .end = index};
+    abi::ComputePassDescriptor descriptor{.timestamps = &writes};
+    pass_.reset(api_.CommandEncoderBeginComputePass(encoder(), &descriptor));
+    end_pass();
+    check_queue();
+  }
+
+  void resolve_timestamps(const QuerySet& set, std::uint32_t count, const GpuBuffer& to) override {
+    end_pass();
+    api_.CommandEncoderResolveQuerySet(encoder(), native(set).handle.get(), 0, count,
+                                       native(to).handle.get(), 0);
+    check_queue();
   }
 
  private:
@@ -249,6 +284,7 @@ class WgpuDevice final : public Device {
     facts_.target.has_float_atomics = take_all({abi::kShaderFloat32Atomic});
     facts_.target.has_subgroups =
         take_all({abi::kSubgroup}) && adapter.subgroup_size == ir::kSubgroupSize;
+    has_timestamps_ = take_all({abi::kTimestampQuery});
     return features;
   }
 
@@ -347,6 +383,7 @@ class WgpuDevice final : public Device {
 
   const abi::Functions& api_ = wgpu();
   DeviceFacts facts_;
+  bool has_timestamps_ = false;
   // The callbacks write these, so they outlive the handles.
   std::optional<std::string> error_;
   std::optional<std::string> failure_;

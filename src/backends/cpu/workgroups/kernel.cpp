@@ -6,6 +6,7 @@
 #include "backends/cpu/loops/lanes.h"
 #include "backends/cpu/workgroups/interpreter.h"
 #include "core/counters.h"
+#include "plan/traced.h"
 
 namespace plait::cpu {
 namespace {
@@ -100,7 +101,7 @@ class Executor::Launcher final : public plan::PreparedKernel {
 plan::KernelLimits Executor::kernel_limits() const { return kLimits; }
 
 std::unique_ptr<plan::PreparedKernel> Executor::prepare(const ir::Program& kernel) {
-  return std::make_unique<Launcher>(*this, kernel);
+  return plan::traced(std::make_unique<Launcher>(*this, kernel), kernel, *this);
 }
 
 std::string Executor::source(const ir::Program& kernel) const {
