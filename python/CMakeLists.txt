@@ -29,7 +29,8 @@ nanobind_add_module(plait_module NB_SUPPRESS_WARNINGS NOMINSIZE
   src/pickling.cpp
   src/reductions.cpp
   src/subscripts.cpp
-  src/variable.cpp)
+  src/variable.cpp
+  src/waits.cpp)
 plait_configure(plait_module)
 set_target_properties(plait_module PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)
 target_include_directories(plait_module PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -9,6 +9,9 @@ namespace plait::python {
 
 using ArrayClass = nb::class_<Variable>;
 
+/// In waits.cpp.
+void install_wait_hooks();
+
 void bind_errors(nb::module_& module);
 void bind_dtypes(nb::module_& module);
 void bind_devices(nb::module_& module);

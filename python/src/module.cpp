@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   module.attr("newaxis") = nb::none();
   module.attr("pi") = std::numbers::pi;
 
+  install_wait_hooks();
   bind_errors(module);
   bind_dtypes(module);
   bind_devices(module);

@@ -1,5 +1,6 @@
 // Checks the bounds, the written-state and the order of each access, and who meets at barriers.
 #include "backends/check/checker.h"
+#include "core/waits.h"
 
 #include <algorithm>
 #include <cstring>
@@ -52,6 +53,7 @@ void Checker::check_aliases() const {
 }
 
 void Checker::begin_group(std::uint32_t group) {
+  checkpoint();
   global_races_.end_group(false);
   shared_races_.end_group(true);
   for (Shadow& shadow : shadows_) {

@@ -22,7 +22,7 @@ struct DeviceFacts {
   std::uint32_t max_storage_buffers = 0;
   std::uint32_t uniform_alignment = 0;
   std::uint32_t max_group_size = 0;
-  bool cuts_loops = false;  // Whether it silently ends a thread's loops, as lavapipe does.
+  bool cuts_loops = false;          // Whether it silently ends a thread's loops, as lavapipe does.
   double nanoseconds_per_tick = 0;  // Of timestamps; 0 if there are no queries for them.
 };
 

@@ -92,6 +92,7 @@ void Queue::upload(const void* from, const Buffer& to, std::size_t bytes) {
     std::size_t padded = align_up(size, kWordBytes);
     Stage& stage = upload_stages_[start / kChunkBytes % 2];
     wait(stage.submission);
+    wait_for_turn();
     std::memcpy(device_.map(*stage.buffer, padded), source + start, size);
     device_.unmap(*stage.buffer);
     device_.copy(*stage.buffer, 0, use(to), start, padded);
@@ -138,6 +139,7 @@ void Queue::download(Stages& stages, const Buffer& from, std::size_t offset, voi
   auto request = [&](std::size_t chunk) {
     std::size_t start = first + chunk * kChunkBytes;
     if (start >= last) return;
+    wait_for_turn();
     Stage& stage = stages[chunk % 2];
     device_.copy(use(from), start, *stage.buffer, 0, std::min(kChunkBytes, last - start));
     stage.submission = submit_without_waiting();
@@ -165,6 +167,7 @@ void Queue::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
 }
 
 void Queue::synchronize() {
+  wait_for_turn();
   if (batch_.commands > 0) submit_without_waiting();
   wait(in_flight_.empty() ? 0 : in_flight_.back().submission);
   run_check();
@@ -237,7 +240,14 @@ Submission Queue::submit_without_waiting() {
   return in_flight_.back().submission;
 }
 
+// On lavapipe a submission blocks until the one before has run, and nothing can interrupt that.
+void Queue::wait_for_turn() {
+  if (device_.facts().hardware != Hardware::software || in_flight_.empty()) return;
+  wait(in_flight_.back().submission);
+}
+
 void Queue::submit() {
+  wait_for_turn();
   submit_without_waiting();
   while (in_flight_.size() > kMaxSubmissionsInFlight || in_flight_bytes_ > kMaxHeldBytes) {
     wait(in_flight_.front().submission);

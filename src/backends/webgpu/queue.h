@@ -89,6 +89,7 @@ class Queue final : public Memory {
   void submit_if_due();
   /// Also waits while the host is too far ahead.
   void submit();
+  void wait_for_turn();
   void run_check();
 
   std::string name_;
