@@ -49,13 +49,18 @@ template <class W, class T, class F> INLINE T update(T* p, F next) {
   }
 }
 template <class T, class F> INLINE T update_own(T* p, F next) { T old = *p; *p = next(old); return old; }
-#if __CUDA_ARCH__ >= 900
-#define ADD_HALF(t) asm volatile("atom.add.noftz." #t " %0, [%1], %2;" : "=h"(x) : "l"(p), "h"(x) : "memory")
+#define ADD_NATIVE(t) asm volatile("atom.add.noftz." #t " %0, [%1], %2;" : "=h"(x) : "l"(p), "h"(x) : "memory")
+#define ADD_BY_RETRY(t) x = update<u32>(p, [=](u16 old) { return to_##t(from_##t(old) + from_##t(x)); })
+#if __CUDA_ARCH__ >= 700
+INLINE f16 add_f16(f16* p, f16 x) { ADD_NATIVE(f16); return x; }
 #else
-#define ADD_HALF(t) x = update<u32>(p, [=](u16 old) { return to_##t(from_##t(old) + from_##t(x)); })
+INLINE f16 add_f16(f16* p, f16 x) { ADD_BY_RETRY(f16); return x; }
 #endif
-INLINE f16 add_f16(f16* p, f16 x) { ADD_HALF(f16); return x; }
-INLINE bf16 add_bf16(bf16* p, bf16 x) { ADD_HALF(bf16); return x; }
+#if __CUDA_ARCH__ >= 900
+INLINE bf16 add_bf16(bf16* p, bf16 x) { ADD_NATIVE(bf16); return x; }
+#else
+INLINE bf16 add_bf16(bf16* p, bf16 x) { ADD_BY_RETRY(bf16); return x; }
+#endif
 )";
 
 namespace {
