@@ -55,7 +55,7 @@ plait_add_shard(webgpu "*/webgpu*" "*Large*" ${webgpu_need})
 plait_add_shard(webgpu_baseline "*/webgpu*" "*Large*" ${webgpu_need}
   ENVIRONMENT ${baseline} PLAIT_DUMP_KERNELS=${wgsl_dir})
 plait_add_shard(cuda "*/cuda*" "*Large*")
-plait_add_shard(check "*/check*" "*Large*")
+plait_add_shard(check "*/check*" "*Large*" ENVIRONMENT PLAIT_TEST_CUDA_SOURCE=1)
 plait_add_shard(cpu "*" "*Large*:${on_drivers}" ENVIRONMENT PLAIT_TEST_CUDA_SOURCE=1)
 
 plait_add_shard(large.webgpu "*Large*/webgpu*" "" FULL ${webgpu_need})
