@@ -84,8 +84,9 @@ class GpuExecutor final : public plan::Executor {
   void dump(const ir::Program& program) const {
     auto folder = environment_text("PLAIT_DUMP_KERNELS");
     if (!folder) return;
-    std::string path = fmt::format("{}/{}.{}", *folder, program.digest.hex(),
-                                   info().name.starts_with("cuda") ? "cu" : "wgsl");
+    const char* suffix = info().name.starts_with("cuda") ? "cu" : "wgsl";
+    if (driver_->capabilities().checks) suffix = "txt";
+    std::string path = fmt::format("{}/{}.{}", *folder, program.digest.hex(), suffix);
     if (!(std::ofstream(path) << driver_->source(program))) {
       fail<FileError>("PLAIT_DUMP_KERNELS: cannot write {}", path);
     }
