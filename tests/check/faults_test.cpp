@@ -3,6 +3,8 @@
 
 #include "backends/check/memory.h"
 #include "check/planted.h"
+#include "core/engine_lock.h"
+#include "core/waits.h"
 
 namespace plait::test {
 namespace {
@@ -228,6 +230,24 @@ TEST_P(AfterAReport, ContentsAndGapsAreAsTheyWere) {
       EXPECT_ERROR(memory().download(data, gap * 4, &value, 4), KernelError, "unwritten") << gap;
     }
   }
+}
+
+TEST_P(AfterAReport, AnEndlessKernelCanBeInterruptedAndChangesNothing) {
+  struct Interrupt {};
+  static int interpreter = 0;
+  static constexpr InterpreterHooks kHooks = {.release = []() -> void* { return &interpreter; },
+                                              .restore = [](void*) {},
+                                              .poll = [] { throw Interrupt(); }};
+  Planted k;
+  k.loop([&] { k.store(k.data, k.id, k.number(7)); });
+  set_interpreter_hooks(&kHooks);
+  {
+    EngineLock lock;
+    WaitPolicy policy(WaitPolicy::interruptible);
+    EXPECT_THROW(launch(k), Interrupt);
+  }
+  set_interpreter_hooks(nullptr);
+  EXPECT_EQ(download(data, int32, kThreads), std::vector<Bits>(kThreads));
 }
 
 TEST_P(AfterAReport, OverlappingArgumentsAreUntouched) {

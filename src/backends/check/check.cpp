@@ -1,7 +1,9 @@
 // The driver of the `check` device.
 #include "backends/check/check.h"
 
+#include <algorithm>
 #include <new>
+#include <utility>
 
 #include "backends/check/launch.h"
 #include "backends/check/memory.h"
@@ -30,7 +32,7 @@ class CheckDriver final : public kernels::Driver {
       : info_{.name = name, .description = "an interpreter that reports faults in kernels"},
         memory_(name),
         capabilities_(cuda::capabilities_of(kMultiprocessors)) {
-    capabilities_.max_group_size = std::min(capabilities_.max_group_size, Races::kMaxThreads);
+    capabilities_.max_group_size = std::min(capabilities_.max_group_size, History::kMaxThreads);
     capabilities_.checks = true;
   }
 

@@ -5,8 +5,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/waits.h"
+
 namespace plait::check {
 namespace {
+
+// Often enough for Ctrl-C, and seldom enough that reading the clock costs nothing.
+constexpr unsigned kAccessesPerCheckpoint = 64;
 
 template <class Visit>
 void for_each_active(std::span<const std::uint8_t> active, const Visit& visit) {
@@ -66,6 +71,7 @@ void Checker::begin_group(std::uint32_t group) {
 
 void Checker::access(const ir::Instruction& instruction, std::span<const std::uint8_t> active,
                      std::span<const std::int64_t> indices) {
+  if (++accesses_ % kAccessesPerCheckpoint == 0) checkpoint();
   Accesses accesses{instruction, active, indices};
   Shadow& shadow = shadows_[instruction.immediate];
   std::size_t end = check_bounds(accesses, shadow);

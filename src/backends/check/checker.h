@@ -65,6 +65,7 @@ class Checker : public cpu::Monitor {
   std::vector<Shadow> shadows_;
   Races global_races_;
   Races shared_races_;
+  unsigned accesses_ = 0;
   std::uint32_t group_ = 0;
   std::uint64_t barriers_ = 0;         // That this group has passed.
   std::uint64_t global_barriers_ = 0;  // Those of them that order global memory.

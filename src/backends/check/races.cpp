@@ -2,8 +2,13 @@
 #include "backends/check/races.h"
 
 namespace plait::check {
+namespace {
 
-static_assert(sizeof(History) == 4);
+Effects of_this_group(History history) {
+  return history.own() | history.others() | history.earlier_phases();
+}
+
+}  // namespace
 
 Touch::Touch(const ir::Instruction& instruction, bool element_is_written) {
   if (instruction.kind == ir::Kind::load) {
@@ -31,9 +36,8 @@ Touch::Touch(const ir::Instruction& instruction, bool element_is_written) {
 
 void Races::end_phase() {
   for (History* history : this_phase_) {
-    if (history->earlier_phases == 0) earlier_phases_.push_back(history);
-    *history = {.earlier_phases = Effects{history->earlier_phases} | history->own | history->others,
-                .earlier_groups = history->earlier_groups};
+    if (history->earlier_phases() == 0) earlier_phases_.push_back(history);
+    *history = {0, 0, 0, of_this_group(*history), history->earlier_groups()};
   }
   this_phase_.clear();
 }
@@ -41,8 +45,7 @@ void Races::end_phase() {
 void Races::end_group(bool shared) {
   for (std::vector<History*>* touched : {&this_phase_, &earlier_phases_}) {
     for (History* history : *touched) {
-      Effects all = history->own | history->others | history->earlier_phases;
-      *history = {.earlier_groups = shared ? 0 : all | history->earlier_groups};
+      *history = {0, 0, 0, 0, shared ? 0 : of_this_group(*history) | history->earlier_groups()};
     }
     touched->clear();
   }

@@ -27,44 +27,61 @@ struct Touch {
   bool reads;
 };
 
-/// The accesses to one element in one launch. A phase is the time between two barriers.
-struct History {
-  bool is_empty() const { return (own | earlier_phases | earlier_groups) == 0; }
+/// The accesses to one element in one launch, packed by hand since compilers update bit-fields a
+/// byte at a time. A phase is the time between two barriers. All bits zero is no access.
+class History {
+ public:
+  static constexpr int kMaxThreads = 1024;
 
-  std::uint32_t own : 5 = 0;     // What `thread` has done in this phase.
-  std::uint32_t others : 5 = 0;  // What the rest of its group have.
-  std::uint32_t earlier_phases : 5 = 0;
-  std::uint32_t earlier_groups : 5 = 0;
-  std::uint32_t thread : 10 = 0;
+  History(std::uint32_t thread, Effects own, Effects others, Effects earlier_phases,
+          Effects earlier_groups)
+      : bits_(own | others << kWidth | earlier_phases << 2 * kWidth | earlier_groups << 3 * kWidth |
+              thread << 4 * kWidth) {}
+  History() = default;
+
+  bool is_empty() const { return bits_ == 0; }
+  std::uint32_t thread() const { return bits_ >> 4 * kWidth; }
+  /// What `thread` has done in this phase, and what the rest of its group have.
+  Effects own() const { return field(0); }
+  Effects others() const { return field(1); }
+  Effects earlier_phases() const { return field(2); }
+  Effects earlier_groups() const { return field(3); }
+
+ private:
+  static constexpr int kWidth = 5;  // Of a set of effects.
+
+  Effects field(int i) const { return bits_ >> i * kWidth & ((1U << kWidth) - 1); }
+
+  std::uint32_t bits_ = 0;
 };
 
 /// Keeps the histories of one kind of memory as workgroups run one after another. Each access is
 /// compared with all before it, so the order in which threads run hides nothing.
 class Races {
  public:
-  static constexpr int kMaxThreads = 1024;  // What `History::thread` holds.
-
   /// Notes an access, and returns the earlier effects that it races with.
-  Effects record(History& history, std::uint32_t thread, const Touch& touch) {
+  [[gnu::always_inline]] Effects record(History& history, std::uint32_t thread,
+                                        const Touch& touch) {
+    const History old = history;
     // Nothing orders two groups. A fence between groups would take effects out of this set.
-    Effects unordered = history.earlier_groups | history.others;
-    if (history.own == 0) {
-      this_phase_.push_back(&history);
-      history.thread = thread;
-      history.own = touch.effects;
-    } else if (history.thread == thread) {
-      history.own |= touch.effects;
+    Effects unordered = old.earlier_groups() | old.others();
+    Effects own = old.own();
+    Effects others = old.others();
+    if (own == 0 || old.thread() == thread) {
+      if (own == 0) this_phase_.push_back(&history);
+      own |= touch.effects;
+    } else if (own == kAtomicRead) {
+      // It makes way, so that all else that the others do without a race, the named thread has
+      // done too. Then nobody is taken to race with itself.
+      unordered |= own;
+      others |= own;
+      own = touch.effects;
     } else {
-      unordered |= history.own;
-      // Whatever else the others do without a race, `thread` has done too, unless it has only
-      // loaded atomically. So it then makes way, and nobody is taken to race with itself.
-      bool makes_way = history.own == kAtomicRead;
-      history.others |= makes_way ? kAtomicRead : touch.effects;
-      if (makes_way) {
-        history.thread = thread;
-        history.own = touch.effects;
-      }
+      unordered |= own;
+      others |= touch.effects;
+      thread = old.thread();
     }
+    history = {thread, own, others, old.earlier_phases(), old.earlier_groups()};
     return unordered & touch.conflicts;
   }
 
