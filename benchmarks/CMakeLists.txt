@@ -6,3 +6,5 @@ endif()
 add_executable(plait-bench main.cpp workloads.cpp)
 plait_configure(plait-bench)
 target_link_libraries(plait-bench PRIVATE plait::plait benchmark::benchmark)
+
+add_subdirectory(kernels)

@@ -35,7 +35,7 @@ if(PLAIT_REQUIRE_WEBGPU)
   set(webgpu_need REQUIRED)
 endif()
 
-foreach(folder support core ir maths plan cpu cuda webgpu check array interop io trace tools
+foreach(folder support core ir maths plan cpu cuda webgpu check array language interop io trace tools
     examples packaging python)
   add_subdirectory(${folder})
 endforeach()

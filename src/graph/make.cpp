@@ -92,6 +92,11 @@ NodeRef view(const NodeRef& source, const Layout& layout) {
   return make_strided(Kind::view, layout.shape, {source.get()}, layout, {});
 }
 
+bool is_reshape(const Node& node) {
+  return node.kind == Kind::view && node.size == node.input(0).size &&
+         node.layout().is_contiguous();
+}
+
 NodeRef map(ir::Op op, DType dtype, std::span<const NodeRef> operands) {
   EngineLock lock;
   NodeRef node = make_map(dtype, operands);

@@ -22,6 +22,9 @@ NodeRef iota(Backend& device, DType dtype, const Shape& shape);
 /// `layout` is over the row-major positions of `source`, whatever kind of node that is.
 NodeRef view(const NodeRef& source, const Layout& layout);
 
+/// Whether a node is a view of all of its source, in the same order.
+bool is_reshape(const Node& node);
+
 /// `op` of operands of one shape, giving `dtype`. `Op::copy` makes a view contiguous.
 NodeRef map(ir::Op op, DType dtype, std::span<const NodeRef> operands);
 

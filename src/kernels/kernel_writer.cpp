@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "core/fail.h"
+#include "ir/reciprocal.h"
 
 namespace plait::kernels {
 namespace {
@@ -81,16 +82,13 @@ std::pair<ir::Value, ir::Value> Divisor::divide(ir::Value index) {
   if (!divisor_.exists()) {
     divisor_ = writer_.uniform(value_);
     if (writer_.index_dtype() == uint32 && writer_.capabilities().fast_multiply_high) {
-      // Granlund and Montgomery's reciprocal.
-      int shift = ceil_log2(value_);
-      magic_ = writer_.uniform((((std::int64_t{1} << shift) - value_) << 32) / value_ + 1);
-      shift_ = writer_.uniform(shift) & 31;  // The mask shows a compiler that it is in range.
+      ir::Reciprocal reciprocal(value_);
+      magic_ = writer_.uniform(reciprocal.magic);
+      shift_ = writer_.uniform(reciprocal.shift);
     }
   }
-  // The sum cannot overflow, as narrow indices are below 2^31.
-  ir::Value quotient = magic_.exists()
-                           ? (apply(ir::Op::multiply_high, {index, magic_}) + index) >> shift_
-                           : index / divisor_;
+  ir::Value quotient =
+      magic_.exists() ? ir::Reciprocal::divide(index, magic_, shift_) : index / divisor_;
   return {quotient, index - quotient * divisor_};
 }
 

@@ -45,6 +45,11 @@ Array filled_like(const char* function, const Array& x, Scalar value, CreateOpti
   return filled(function, model.shape, value, model.dtype, options);
 }
 
+Array unspecified(Array constant) {
+  Access::node(constant)->unspecified = true;
+  return constant;
+}
+
 // 0, 1, ..., count - 1.
 Array positions(Backend& device, std::int64_t count, DType dtype) {
   return astype(ops::admitted(graph::iota(device, counting_dtype(count), count)), dtype);
@@ -188,7 +193,7 @@ Array ones(const Shape& shape, const CreateOptions& options) {
 }
 
 Array empty(const Shape& shape, const CreateOptions& options) {
-  return filled("empty", shape, 0, float32, options);
+  return unspecified(filled("empty", shape, 0, float32, options));
 }
 
 Array full_like(const Array& x, Scalar value, const CreateOptions& options) {
@@ -204,7 +209,7 @@ Array ones_like(const Array& x, const CreateOptions& options) {
 }
 
 Array empty_like(const Array& x, const CreateOptions& options) {
-  return filled_like("empty_like", x, 0, options);
+  return unspecified(filled_like("empty_like", x, 0, options));
 }
 
 Array arange(Scalar start, Scalar stop, Scalar step, const CreateOptions& options) {

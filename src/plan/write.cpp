@@ -9,18 +9,10 @@
 #include "plan/readers.h"
 
 namespace plait::plan {
-namespace {
 
 using graph::Kind;
 using graph::Node;
 using graph::NodeRef;
-
-bool is_reshape(const Node& node) {
-  return node.kind == Kind::view && node.size == node.input(0).size &&
-         node.layout().is_contiguous();
-}
-
-}  // namespace
 
 void write(NodeRef& target, const graph::Layout& region, NodeRef values,
            std::vector<graph::Indices> indices, graph::Update update) {
@@ -33,7 +25,7 @@ void write(NodeRef& target, const graph::Layout& region, NodeRef values,
     return;
   }
   // A reshape has its source's positions, so the write can go to the source.
-  NodeRef base = is_reshape(*target) ? NodeRef(&target->input(0)) : target;
+  NodeRef base = graph::is_reshape(*target) ? NodeRef(&target->input(0)) : target;
   // Storing a view of shared memory would close the window of every other handle on that view.
   bool is_shared = graph::base_of(*base).buffer.is_shared();
   if (is_shared || base->kind != Kind::stored) {

@@ -1,0 +1,125 @@
+// `map` and `reduce` with a recorded function: check, broadcast, make nodes.
+#include "plait/kernel/fused.h"
+
+#include <algorithm>
+
+#include "graph/make.h"
+#include "language/variants.h"
+#include "ops/check.h"
+#include "ops/convert.h"
+#include "ops/operands.h"
+#include "ops/promote.h"
+#include "plait/elementwise.h"
+
+namespace plait::detail {
+namespace {
+
+using graph::NodeRef;
+
+// The device and shape at which the operands meet, if each has the dtype that `function` takes.
+ops::Frame frame_of(const char* name, const ir::Program& function, std::span<const DType> dtypes,
+                    std::span<const Operand> operands) {
+  if (operands.size() != dtypes.size()) {
+    fail<TypeError>("{}: the function takes {} operands, not {}", name, dtypes.size(),
+                    operands.size());
+  }
+  ops::Frame frame{name, nullptr, {}};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Array* array = Access::array(operands[i]);
+    if (array == nullptr) {
+      const Scalar& scalar = Access::scalar(operands[i]);
+      if (language::takes_scalar(dtypes[i], scalar)) continue;
+      fail<TypeError>("{}: operand {} is {}, where the function takes {}", name, i + 1,
+                      language::kind_of(scalar), dtypes[i]);
+    }
+    const graph::Node& node = ops::node_of(name, *array);
+    if (node.dtype != dtypes[i]) {
+      fail<TypeError>("{}: operand {} is an array of {}, where {} {}; convert it with astype", name,
+                      i + 1, node.dtype,
+                      name == std::string_view("map") ? "the function takes" : "the identity is",
+                      dtypes[i]);
+    }
+    frame.device = &node.device;
+    frame.shape = ops::common_shape(name, frame.shape, node.shape);
+  }
+  if (frame.device == nullptr) fail<TypeError>("{}: at least one operand must be an array", name);
+  for (DType dtype : dtypes) ops::check_supported(name, *frame.device, dtype);
+  for (const ir::Instruction& instruction : function.code) {
+    ops::check_supported(name, *frame.device, instruction.dtype);
+  }
+  return frame;
+}
+
+// A node gives one result of its function.
+record::FunctionPtr only_result(const record::FunctionPtr& function, std::size_t result) {
+  if (function->results.size() == 1) return function;
+  auto single = std::make_shared<ir::Program>(*function);
+  single->results = {function->results[result]};
+  ir::finalize(*single);
+  return single;
+}
+
+}  // namespace
+
+void map(const record::FunctionPtr& function, std::initializer_list<Operand> operands,
+         Array* results) {
+  ops::Frame frame = frame_of("map", *function, function->parameters, operands);
+  std::vector<NodeRef> nodes;
+  for (const Operand& operand : operands) {
+    nodes.push_back(frame.fit(operand, function->parameters[nodes.size()]));
+  }
+  std::vector<NodeRef> made;
+  for (std::size_t i = 0; i < function->results.size(); ++i) {
+    made.push_back(graph::call(only_result(function, i), nodes));
+  }
+  nodes.clear();  // Handles on the operands would hide from `admit` that only this work needs them.
+  for (NodeRef& node : made) *results++ = ops::admitted(std::move(node));
+}
+
+std::size_t choose_dtype(std::initializer_list<DType> dtypes,
+                         std::initializer_list<Operand> operands) {
+  for (const Operand& operand : operands) {
+    if (Access::array(operand) == nullptr) continue;
+    DType dtype = ops::node_of("map", *Access::array(operand)).dtype;
+    const DType* found = std::find(dtypes.begin(), dtypes.end(), dtype);
+    if (found != dtypes.end()) return static_cast<std::size_t>(found - dtypes.begin());
+    fail<TypeError>("map: an operand is an array of {}, which is not among the function's types",
+                    dtype);
+  }
+  fail<TypeError>("map: at least one operand must be an array");
+}
+
+void reduce(std::span<const Array> arrays, const Axes& axes, std::initializer_list<DType> dtypes,
+            std::initializer_list<Scalar> identity, const record::FunctionPtr& combine,
+            const CustomReduceOptions& options, Array* results) {
+  std::vector<Operand> operands(arrays.begin(), arrays.end());
+  ops::Frame frame = frame_of("reduce", *combine, dtypes, operands);
+  ops::AxisMask mask("reduce", axes, frame.shape.size());
+
+  auto reducer = std::make_shared<ir::Reducer>(ir::Reducer{.combine = *combine});
+  if (options.commutes) reducer->merge = *combine;
+  std::vector<NodeRef> nodes;
+  for (const Scalar& part : identity) {
+    DType dtype = ops::widen_halves(arrays[nodes.size()].dtype());
+    reducer->dtypes.push_back(dtype);
+    reducer->identity.push_back(ops::scalar_bits("reduce", part, dtype));
+    nodes.push_back(frame.fit(operands[nodes.size()], dtype));
+  }
+  std::vector<NodeRef> made;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    made.push_back(graph::reduce(reducer, i, nodes, mask.bits()));
+  }
+  nodes.clear();
+
+  Shape kept = frame.shape;
+  for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+    if (mask.contains(axis)) kept[axis] = 1;
+  }
+  for (std::size_t i = 0; i < made.size(); ++i) {
+    NodeRef node = plan::admit(std::move(made[i]));
+    if (options.keepdims) node = ops::reshaped(node, kept);
+    results[i] = astype(ops::wrap(std::move(node)), arrays[i].dtype());
+  }
+}
+
+}  // namespace plait::detail
