@@ -101,7 +101,9 @@ TEST(CpuWorkgroups, RandomKernelsMatchOneThreadAtATime) {
 
 TEST(CpuWorkgroups, LinearAddressesMoveTheRightElements) {
   constexpr int kGroups = 7, kOffset = 70;
-  for (auto [row, dtype] : {std::pair{5, int16}, {8, uint32}, {48, uint8}, {32, int64}}) {
+  for (auto choice : {std::pair{5, int16}, {8, uint32}, {48, uint8}, {32, int64}}) {
+    const int row = choice.first;
+    const DType dtype = choice.second;
     const int size = 2 * 4 * row, count = kGroups * size;
     // The steps of the group and of its three axes. The first three reach each element once.
     const int steps[][4] = {

@@ -133,7 +133,7 @@ class Collectives : public DriverTest {
   std::vector<Tuple> inputs_;
 };
 
-INSTANTIATE_TEST_SUITE_P(, Collectives, testing::Values("webgpu", "cuda", "check"),
+INSTANTIATE_TEST_SUITE_P(, Collectives, testing::Values("cpu", "webgpu", "cuda", "check"),
                          [](const auto& instance) { return instance.param; });
 
 TEST_P(Collectives, WorkgroupsOfAnySizeKeepOrderInMemory) {

@@ -11,6 +11,7 @@
 #include "backends/webgpu/webgpu.h"
 #include "core/environment.h"
 #include "core/fail.h"
+#include "cpu/host_driver.h"
 #include "plan/executor.h"
 
 namespace plait::test {
@@ -19,6 +20,7 @@ namespace {
 kernels::Driver& open(const std::string& name) {
   static auto* const kOpened = new std::map<std::string, std::unique_ptr<kernels::Driver>>;
   std::unique_ptr<kernels::Driver>& driver = (*kOpened)[name];
+  if (!driver && name == "cpu") driver = open_host_driver();
   if (driver) return *driver;
   if (name == "check") return *(driver = check::open_driver(0, name));
   bool is_cuda = name == "cuda";

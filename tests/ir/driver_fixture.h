@@ -53,7 +53,7 @@ class DriverTest : public testing::TestWithParam<std::string> {
 }  // namespace plait::test
 
 /// Declares a suite whose `TEST_P`s run on each driver.
-#define PLAIT_DRIVER_SUITE(Suite)                                               \
-  class Suite : public ::plait::test::DriverTest {};                            \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("webgpu", "cuda", "check"), \
+#define PLAIT_DRIVER_SUITE(Suite)                                                      \
+  class Suite : public ::plait::test::DriverTest {};                                   \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "webgpu", "cuda", "check"), \
                            [](const auto& instance) { return instance.param; })
