@@ -53,10 +53,10 @@ nb::object formatted(const Variable& x, const nb::str& spec) {
   return checked(PyObject_Format(number("format", x).ptr(), spec.ptr()));
 }
 
-nb::object transposed(Self self) {
+nb::object transposed(const Variable& x) {
   SmallVector<std::size_t> reversed;
-  for (std::size_t axis = self.p->shape().size(); axis-- > 0;) reversed.push_back(axis);
-  return *Variable::view(self.h, permute_dims(self.p->probe(), reversed));
+  for (std::size_t axis = x.shape().size(); axis-- > 0;) reversed.push_back(axis);
+  return x.view(permute_dims(x.probe(), reversed)).value();
 }
 
 nb::object to_device(Self self, nb::handle device, nb::handle stream) {
@@ -82,8 +82,7 @@ void bind_attributes(ArrayClass& array) {
       .def_prop_ro("T", transposed, nb::sig("def T(self, /) -> Array"),
                    "A view with the axes in reverse order.")
       .def_prop_ro(
-          "mT",
-          [](Self self) { return *Variable::view(self.h, matrix_transpose(self.p->probe())); },
+          "mT", [](const Variable& x) { return x.view(matrix_transpose(x.probe())).value(); },
           nb::sig("def mT(self, /) -> Array"), "A view with the last two axes swapped.")
       .def("to_device", to_device, nb::arg().none(), nb::kw_only(), nb::arg("stream") = nb::none(),
            nb::sig("def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array"),

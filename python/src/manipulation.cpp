@@ -14,8 +14,9 @@ using Rearrange = Array (*)(const Array& x, const Call& call);
 // Adds a function whose result is a view of its argument `x`.
 void define_view(nb::module_& module, const char* signature, const char* doc, Rearrange rearrange) {
   define(module, signature, doc, [rearrange](const Call& call) {
-    nb::object x = call["x"].array_object();
-    return *Variable::view(x, rearrange(Variable::inside(x)->probe(), call));
+    nb::object object = call["x"].array_object();
+    const Variable& x = *Variable::inside(object);
+    return x.view(rearrange(x.probe(), call)).value();
   });
 }
 
@@ -25,7 +26,7 @@ Result reshaped(const Call& call) {
   Shape shape = call["shape"].shape();
   std::optional<bool> copy = call["copy"].optional_flag();
   if (copy != true) {
-    if (auto view = Variable::view(object, reshape(x.probe(), shape))) return *view;
+    if (auto view = x.view(reshape(x.probe(), shape))) return *view;
   }
   if (copy == false) {
     fail<ValueError>("reshape: copy=False cannot be met; no strides give shape {} to this view",
@@ -45,8 +46,9 @@ Array expanded(const Array& x, const Call& call) {
   return expand_dims(x, axes);
 }
 
-nb::object broadcast(nb::handle x, const Shape& shape) {
-  return *Variable::view(x, broadcast_to(Variable::inside(x)->probe(), shape), /*read_only=*/true);
+nb::object broadcast(nb::handle object, const Shape& shape) {
+  const Variable& x = *Variable::inside(object);
+  return x.view(broadcast_to(x.probe(), shape), /*read_only=*/true).value();
 }
 
 Result broadcast_together(const Call& call) {
@@ -75,8 +77,10 @@ Result laid_out(const Call& call) {
   nb::object object = call["x"].array_object();
   const Variable& x = *Variable::inside(object);
   if (!x.layout().is_contiguous()) return ascontiguousarray(x.value());
-  EngineLock lock;
-  x.storage() = ascontiguousarray(x.storage());  // A copy of a view may still read through strides.
+  if (!x.is_view()) {  // A copy of a view may still read through strides.
+    EngineLock lock;
+    x.storage() = ascontiguousarray(x.storage());
+  }
   return object;
 }
 

@@ -11,8 +11,6 @@
 namespace plait::python {
 namespace {
 
-using Self = nb::pointer_and_handle<Variable>;
-
 class Key {
  public:
   Key(const char* function, nb::handle key) : function_(function) {
@@ -91,10 +89,9 @@ class Key {
   bool has_arrays_ = false;
 };
 
-nb::object get(Self self, nb::handle object) {
+nb::object get(const Variable& x, nb::handle object) {
   Key key("__getitem__", object);
-  if (key.gives_view(*self.p)) return *Variable::view(self.h, self.p->probe()(key.entries()));
-  return Variable::wrap(self.p->value()(key.entries()));
+  return key.gives_view(x) ? x.view(key.entries()) : Variable::wrap(x.value()(key.entries()));
 }
 
 void set(Variable& x, nb::handle object, nb::handle values) {

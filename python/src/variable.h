@@ -22,8 +22,8 @@ class Variable {
  public:
   using Combiner = Array (*)(const Operand&, const Operand&);
 
-  explicit Variable(Array value);
   Variable(const Variable&) = delete;
+  ~Variable();
 
   /// Tells the class what Python calls it.
   static void set_type(nb::handle type);
@@ -32,23 +32,24 @@ class Variable {
   /// A new `plait.Array`, independent of all others.
   static nb::object wrap(Array value);
 
+  /// The view that `index`, which has no arrays, names.
+  nb::object view(std::span<const Index> index) const;
   /// A stand-in with the same shape, to which to apply a function that makes a view.
   Array probe() const;
-  /// The view of `parent` that `viewed` is of `parent`'s `probe()`. There is none where strides
-  /// cannot describe it, which only a reshape can bring about. One with repeats is read-only.
-  static std::optional<nb::object> view(nb::handle parent, const Array& viewed,
-                                        bool read_only = false);
+  /// The view of this that `viewed` is of the probe; one with repeats must be `read_only`. There is
+  /// none where strides cannot describe it, which only a reshape can bring about.
+  std::optional<nb::object> view(const Array& viewed, bool read_only = false) const;
 
   const Shape& shape() const { return layout_.shape; }
   std::int64_t size() const { return element_count(layout_.shape); }
   DType dtype() const { return dtype_; }
   Device device() const { return device_; }
-  bool is_view() const { return base_.is_valid(); }
+  bool is_view() const { return base_ != this; }
   bool is_read_only() const { return read_only_; }
   /// The positions of the elements in `storage()`.
   graph::Layout layout() const;
   /// The base's own value. Hold the engine lock while using it, and keep its shape and dtype.
-  Array& storage() const;
+  Array& storage() const { return base_->value_; }
 
   /// The elements as they are now.
   Array value() const;
@@ -60,17 +61,17 @@ class Variable {
   void update(const char* function, Combiner combine, const Operand& other);
 
  private:
-  Variable(nb::handle base, const graph::Layout& layout, bool read_only);
+  Variable(nb::handle self, Array value);
+  Variable(const Variable& base, const graph::Layout& layout, bool read_only);
 
-  /// The positions in `storage()` of `viewed`, a view of the probe.
-  std::optional<graph::Layout> locate(const Array& viewed) const;
+  nb::object view(const graph::Layout& layout, bool read_only) const;
+  graph::Layout part(const char* function, std::span<const Index> index) const;
   void check_writable(const char* function) const;
-  void write(const graph::Layout& region, Array values);
-  void scatter(std::span<const Index> index, const Operand& values);
 
-  mutable Array value_;   // Of a base.
-  nb::object base_;       // Of a view; never itself a view, so chains cost nothing.
-  graph::Layout layout_;  // A base has only the shape.
+  mutable Array value_;     // Of a base.
+  const Variable* base_;    // Never a view, so chains cost nothing. A base is its own.
+  nb::handle base_object_;  // A view owns a reference to it.
+  graph::Layout layout_;    // A base has only the shape.
   DType dtype_;
   Device device_;
   bool read_only_ = false;

@@ -94,10 +94,11 @@ bool positions_are_adjacent(std::span<const Index> index) {
   return std::is_partitioned(first, index.end(), is_position);
 }
 
-Parsed parse(const char* function, const Shape& shape, std::span<const Index> index) {
+Parsed parse(const char* function, const Layout& source, std::span<const Index> index) {
+  const Shape& shape = source.shape;
+  const graph::Strides& strides = source.strides;
   std::size_t spare = spare_axes(function, shape, index);
-  graph::Strides strides = Layout::row_major(shape).strides;
-  Parsed result;
+  Parsed result{{.offset = source.offset}};
   Layout& layout = result.layout;
   int axis = 0;
   auto keep = [&](Range range) {
@@ -238,15 +239,20 @@ Layout subscript(const char* function, const Shape& shape, std::span<const Index
   if (has_arrays(index)) {
     fail<TypeError>("{}: index arrays do not make a view; use integers and slices", function);
   }
-  return parse(function, shape, index).layout;
+  return parse(function, Layout::row_major(shape), index).layout;
 }
 
 Addressing address(const char* function, const graph::Node& array, std::span<const Index> index) {
-  auto [layout, terms, place] = parse(function, array.shape, index);
+  return address(function, array.device, Layout::row_major(array.shape), index);
+}
+
+Addressing address(const char* function, Backend& device, const Layout& part,
+                   std::span<const Index> index) {
+  auto [layout, terms, place] = parse(function, part, index);
   if (terms.empty()) return {layout};
   for (Term& term : terms) {
     const std::optional<Array>& on_device = term.array->on_device;
-    if (on_device) term.source = checked_array(function, *on_device, array.device);
+    if (on_device) term.source = checked_array(function, *on_device, device);
     term.shape = on_device ? term.source->shape : term.array->host_shape;
   }
   Shape common = common_index_shape(function, terms);
@@ -254,8 +260,8 @@ Addressing address(const char* function, const graph::Node& array, std::span<con
                     place + common.size()};
   check_shape(function, result.layout.shape);
 
-  upload_host_positions(terms, common, array.device);
-  join_if_too_many(terms, array.device);
+  upload_host_positions(terms, common, device);
+  join_if_too_many(terms, device);
   Layout repeats = broadcast_layout({}, layout.shape);
   for (const Term& term : terms) {
     Layout coordinates = broadcast_layout(term.shape, common);

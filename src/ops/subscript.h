@@ -17,4 +17,8 @@ graph::Layout subscript(const char* function, const Shape& shape, std::span<cons
 /// The elements that any `index` names in `array`.
 Addressing address(const char* function, const graph::Node& array, std::span<const Index> index);
 
+/// Likewise in `part`, a view of an array on `device`, as positions in that array.
+Addressing address(const char* function, Backend& device, const graph::Layout& part,
+                   std::span<const Index> index);
+
 }  // namespace plait::ops

@@ -1,4 +1,6 @@
 // Compound assignment, and writes through `at`.
+#include "ops/update.h"
+
 #include "ops/operands.h"
 #include "ops/promote.h"
 #include "ops/scatter.h"
@@ -12,21 +14,8 @@ namespace {
 
 using graph::NodeRef;
 using ops::Access;
-using Combiner = Array (*)(const Operand&, const Operand&);
-
-// The new value of `old` after an operator such as `+=`.
-Array combined(const char* function, Combiner combine, const Array& old, const Operand& other) {
-  const graph::Node& node = ops::node_of(function, old);
-  if (const Array* array = Access::array(other)) {
-    const Shape& shape = ops::node_of(function, *array).shape;
-    if (!ops::broadcasts_to(shape, node.shape)) {
-      fail<ValueError>("{}: shape {} cannot be broadcast to {}", function, shape, node.shape);
-    }
-  }
-  Array result = combine(old, other);
-  ops::check_same_kind(function, result.dtype(), node.dtype);
-  return astype(result, node.dtype);
-}
+using ops::combined;
+using ops::Combiner;
 
 // Lends an array's own handle to the planner, which writes in place only through a sole handle.
 class Loan {
@@ -87,23 +76,47 @@ void update(const Selection& part, const char* function, Combiner combine, const
     ops::Scatter addition = ops::addition(function, target, std::move(where), values, *sign);
     return write(target, std::move(addition));
   }
-  // The view of the old elements is gone after this statement, so it does not force a copy.
-  NodeRef result = ops::ref_of(
-      function, combined(function, combine,
-                         ops::wrap(ops::view(ops::ref_of("at", target), where.layout)), values));
-  write(target, {std::move(where), std::move(result)});
+  ops::update_part(target, where.layout, function, combine, values);
 }
 
 }  // namespace
+
+Array ops::combined(const char* function, Combiner combine, const Array& old,
+                    const Operand& other) {
+  const graph::Node& node = ops::node_of(function, old);
+  if (const Array* array = Access::array(other)) {
+    const Shape& shape = ops::node_of(function, *array).shape;
+    if (!ops::broadcasts_to(shape, node.shape)) {
+      fail<ValueError>("{}: shape {} cannot be broadcast to {}", function, shape, node.shape);
+    }
+  }
+  Array result = combine(old, other);
+  ops::check_same_kind(function, result.dtype(), node.dtype);
+  return astype(result, node.dtype);
+}
+
+void ops::assign(Array& target, const graph::Layout& part, std::span<const Index> index,
+                 const Operand& values) {
+  const graph::Node& node = node_of("at", target);
+  Addressing where = address("at", node.device, part, index);
+  NodeRef updates = assigned(node, where.layout.shape, values);
+  write(target, {std::move(where), std::move(updates)});
+}
+
+void ops::update_part(Array& target, const graph::Layout& part, const char* function,
+                      Combiner combine, const Operand& other) {
+  // The view of the old elements is gone after this statement, so it does not force a copy.
+  NodeRef result = ref_of(
+      function, combined(function, combine, wrap(ops::view(ref_of("at", target), part)), other));
+  write(target, {{part}, std::move(result)});
+}
 
 Selection::Selection(Array& target, std::span<const Index> index)
     : target_(&target), index_(index.begin(), index.end()) {}
 
 void Selection::operator=(const Operand& values) && {
-  const graph::Node& node = ops::node_of("at", *target_);
-  ops::Addressing where = ops::address("at", node, index_);
-  NodeRef updates = assigned(node, where.layout.shape, values);
-  write(*target_, {std::move(where), std::move(updates)});
+  ops::assign(*target_, graph::Layout::row_major(ops::node_of("at", *target_).shape), index_,
+              values);
 }
 
 void Selection::operator+=(const Operand& values) && {
