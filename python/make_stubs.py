@@ -48,8 +48,8 @@ class Generator(StubGen):
         if isinstance(value, BuiltinFunctionType) and parent is self.module:
             signature, doc = str(value.__doc__).split("\n\n", 1)
             self.write(f"def {signature}:\n{self.format_docstr(doc, 1)}\n")
-        elif name and parent is self.module and type(value).__name__ == "DType":
-            self.write(f"{name}: DType\n\n")
+        elif parent is self.module and (name == "__version__" or type(value).__name__ == "DType"):
+            self.write(f"{name}: {type(value).__name__}\n\n")
         else:
             super().put(value, name, parent)
 

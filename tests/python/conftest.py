@@ -26,7 +26,7 @@ def chosen(config):
 def why_missing(name):
     try:
         pl.Device(name)
-    except (pl.DeviceError, ValueError) as error:
+    except pl.DeviceError as error:
         return str(error)
     return None
 

@@ -1,11 +1,19 @@
 """k-means on scikit-learn's digits. The packaging tests also run this file as a program."""
 
+import importlib.util
+from pathlib import Path
+
 import numpy as np
 import plait as pl
-from sklearn.datasets import load_digits
 
 CLUSTERS = 10
 STEPS = 20
+
+
+def load_digits():
+    """From scikit-learn's own file, since importing it needs SciPy and takes seconds."""
+    folder = Path(importlib.util.find_spec("sklearn").origin).parent
+    return np.loadtxt(folder / "datasets/data/digits.csv.gz", delimiter=",")[:, :-1]
 
 
 def plait_labels(points):
@@ -27,7 +35,7 @@ def numpy_labels(points):
 
 
 def check_labels(device, count=None):
-    points = load_digits().data[:count]
+    points = load_digits()[:count]
     labels = plait_labels(pl.asarray(points, dtype=pl.float32, device=device))
     assert labels.device == device
     np.testing.assert_array_equal(labels, numpy_labels(points))
