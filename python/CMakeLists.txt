@@ -51,3 +51,12 @@ add_custom_command(OUTPUT ${package}/_core.pyi DEPENDS plait_module make_stubs.p
     $<TARGET_FILE:plait_module> ${package}/_core.pyi)
 list(APPEND package_files ${package}/_core.pyi)
 add_custom_target(plait_python ALL DEPENDS ${package_files})
+
+if(SKBUILD)
+  # Libraries that came from the system go into the wheel, so that it imports where they are absent.
+  set_target_properties(plait_module PROPERTIES INSTALL_RPATH $ORIGIN/libs)
+  install(TARGETS plait_module DESTINATION plait COMPONENT python)
+  install(FILES ${package_files} DESTINATION plait COMPONENT python)
+  install(CODE "set(module \"$<TARGET_FILE:plait_module>\")" COMPONENT python)
+  install(SCRIPT bundle.cmake COMPONENT python)
+endif()

@@ -17,3 +17,9 @@ endif()
 plait_add_test(packaging.fetch COMMAND ${check} fetch ${work}/fetch ${toolchain} ${options})
 plait_add_test(packaging.fetch_shared
   COMMAND ${check} fetch ${work}/fetch_shared ${toolchain} ${options} -DBUILD_SHARED_LIBS=ON)
+
+if(PLAIT_BUILD_PYTHON)
+  plait_add_test(packaging.pip FULL COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_pip.sh ${work}/pip
+    ${Python_EXECUTABLE} ${toolchain} -DCMAKE_BUILD_TYPE=$<CONFIG> -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+    -DPLAIT_WARNINGS_AS_ERRORS=${PLAIT_WARNINGS_AS_ERRORS})
+endif()
