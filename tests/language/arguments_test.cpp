@@ -2,6 +2,7 @@
 #include <functional>
 #include <numeric>
 
+#include "plait/interop.h"
 #include "plait/kernel.h"
 #include "support/support.h"
 
