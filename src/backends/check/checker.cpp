@@ -1,6 +1,5 @@
 // Checks the bounds, the written-state and the order of each access, and who meets at barriers.
 #include "backends/check/checker.h"
-#include "core/waits.h"
 
 #include <algorithm>
 #include <cstring>
