@@ -124,7 +124,10 @@ def integer_power(base, exponent):
 
 def real_power(base, exponent):
     # With a lone exponent of 0.5 NumPy takes the square root, which differs at -0 and -inf.
-    return np.power(*(np.array(x) for x in np.broadcast_arrays(base, exponent)))
+    base, exponent = (np.array(x) for x in np.broadcast_arrays(base, exponent))
+    # glibc's long double pow(-inf, -2^63) is wrong, and infinities need no extra precision.
+    limits = np.power(base.astype(np.float64), exponent.astype(np.float64))
+    return np.where(np.isinf(base), limits, np.power(base, exponent))
 
 
 def power(base, exponent):

@@ -117,7 +117,9 @@ def addressed(positions, first_axis, coordinates, mode, *, from_end=True, before
     margins = [(0, int(axis in indexed)) for axis in range(positions.ndim)]
     padded = np.pad(positions, margins, constant_values=-1)
     before = before or (slice(None),) * first_axis
-    return np.asarray(padded[(*before, *(np.where(valid, i, -1) for i in key))])
+    result = np.asarray(padded[(*before, *(np.where(valid, i, -1) for i in key))])
+    require(positions.size > 0 or result.size == 0 or mode == "drop", IndexError("an empty axis"))
+    return result
 
 
 def require_in_range(positions, mode):

@@ -1,11 +1,13 @@
-"""The Hypothesis strategy for programs."""
+"""Whole programs: random ones, and those that try every special value."""
 
 import contextlib
 import re
+from random import Random
 
 from hypothesis import strategies as st
 
 from . import arguments
+from .data import special_values, spell
 from .dtypes import KINDS
 from .runner import model_scope
 from .table import GROUPS
@@ -88,3 +90,21 @@ def programs(supported, sizes):
     """Tuples of lines, over the `supported` dtypes and with inputs up to one of `sizes`."""
     # If Hypothesis drew every choice, three lines in four would repeat those of earlier programs.
     return st.randoms(use_true_random=True).map(lambda r: write_program(r, supported, sizes))
+
+
+def special_programs(dtype, supported):
+    """Each element-wise function, cast and reduction, on every pair of special values."""
+    values = spell(special_values(dtype) if dtype.kind != "b" else [False, True])
+    pairs = f"np.stack(np.meshgrid(*[np.array({values}, {dtype.storage.name!r})] * 2), -1)"
+    calls = [f"xp.astype(x1, {other})" for other in supported]
+    calls += [f"xp.{name}(x1, axis=-1)" for name in GROUPS["reductions"]]
+    for group in ("arithmetic", "exact", "real", "tests"):
+        for name, row in GROUPS[group].items():
+            count = len(row.arguments(Writer(Random(0), model_scope(), supported, 1)))
+            calls.append(f"xp.{name}({', '.join(['x1[..., 0]', 'x1[..., 1]'][:count])})")
+    for text in calls:
+        w = Writer(Random(0), model_scope(), supported, 0)
+        w.define(f"xp.asarray({pairs}, dtype={dtype})")
+        if name := w.define(text):
+            w.lines.append(Line(f"read({name})"))
+        yield tuple(w.lines)

@@ -10,10 +10,10 @@ import plait
 import pytest
 
 from . import dtypes, model, runner, table
-from .programs import programs
+from .programs import programs, special_programs
 
 # Each takes about 10 seconds. A GPU's go to compiling kernels.
-QUICK_COUNTS = {"cpu": 250, "webgpu": 4, "cuda": 12, "check": 60}
+QUICK_COUNTS = {"cpu": 200, "webgpu": 4, "cuda": 12, "check": 60}
 # A program's inputs have at most one of these numbers of elements.
 QUICK_SIZES = (24, 24, 150, 150, 1100, 5000, 70000)
 LONG_SIZES = (*QUICK_SIZES, *QUICK_SIZES, *QUICK_SIZES, 20000, 300000, 1100000)
@@ -30,10 +30,13 @@ def quiet_numpy():
         yield
 
 
+def dtypes_of(device):
+    return [dtype for name, dtype in dtypes.DTYPES.items() if device.supports(getattr(plait, name))]
+
+
 def search(device, count, sizes, journal, xp=plait):
     """Checks `count` programs. Gives some counts, and the script of a failure if there is one."""
     model.traits.set_for(str(device))
-    supported = [d for name, d in dtypes.DTYPES.items() if device.supports(getattr(plait, name))]
     counts = collections.Counter()
 
     @hypothesis.seed(SEED)
@@ -44,7 +47,7 @@ def search(device, count, sizes, journal, xp=plait):
         suppress_health_check=list(hypothesis.HealthCheck),
         phases=[hypothesis.Phase.generate],  # The runner shortens a failing program itself.
     )
-    @hypothesis.given(programs(supported, sizes))
+    @hypothesis.given(programs(dtypes_of(device), sizes))
     def agree(program):
         journal.write_text("\n".join(map(str, program)))  # In case the process crashes.
         counts.update(programs=1, results=sum(line.subject is not None for line in program))
@@ -71,6 +74,22 @@ def test_random_programs(device, tmp_path):
         pytest.fail(failure, pytrace=False)
     print(f"{device}, seed {SEED}:", ", ".join(f"{n} {name}" for name, n in counts.items()))
     assert counts["fused to the end"] >= 0.9 * counts["programs"]
+
+
+@pytest.mark.parametrize("name", dtypes.DTYPES)
+def test_special_values(device, name):
+    supported = dtypes_of(device)
+    if dtypes.DTYPES[name] not in supported or not (LONG_COUNT or str(device) in ("cpu", "check")):
+        pytest.skip("a GPU compiles too slowly for the quick suite, and may lack float64")
+    model.traits.set_for(str(device))
+    failures = []
+    for program in special_programs(dtypes.DTYPES[name], supported):
+        try:
+            runner.check(program)
+        except runner.Mismatch as mismatch:
+            failures.append(runner.script(program, mismatch, str(device)))
+    if failures:
+        pytest.fail("\n\n".join(failures), pytrace=False)
 
 
 def test_every_public_function_has_a_row_or_an_exemption():
