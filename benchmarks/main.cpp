@@ -1,152 +1,106 @@
-// Checks each workload against the CPU, then times it on the default device.
-//
-//   plait-bench [--shrink=N] [--odd] [--no-check] [Google Benchmark's flags]
+// What only C++ can measure, on the default device: a copy, and the cost of small expressions with
+// no interpreter around them. The workloads are in compare/. It takes Google Benchmark's flags.
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
-#include <chrono>
+#include <cstdint>
 #include <iostream>
-#include <string>
+#include <optional>
 
-#include "workloads.h"
+#include "plait/plait.h"
 
 namespace plait::benchmarks {
 namespace {
 
 constexpr int kBatches = 5;
-constexpr int kCallsInBatch = 20;
+constexpr int kCopiesInBatch = 20;
+constexpr int kSmallCallsInBatch = 2000;
+constexpr std::int64_t kSmallSize = 1024;
 // A GPU that has been idle takes a while to raise its clocks.
-constexpr std::chrono::milliseconds kWarmUp{500};
-constexpr std::int64_t kLongExtent = 1024;
+constexpr double kWarmUpSeconds = 0.25;
 
-struct Options {
-  std::int64_t shrink = 1;  // Divides every long extent.
-  bool odd = false;         // Takes one from each.
-  bool check = true;
-};
-
-// The same values on every device, made there from a hash of each position.
-Array make_input(const Input& input, std::uint32_t seed, const Options& options, Device device) {
-  Shape shape = input.shape;
-  std::int64_t size = 1;
-  for (std::int64_t& extent : shape) {
-    if (extent >= kLongExtent)
-      extent = std::max<std::int64_t>(extent / options.shrink, 2) - options.odd;
-    size *= extent;
-  }
-  Array hash = arange(size, {.dtype = uint32, .device = device}) + seed * 0x9E3779B9U;
-  for (std::uint32_t multiplier : {0x85EBCA6BU, 0xC2B2AE35U})
-    hash = (hash ^ hash >> 15) * multiplier;
-  Array unit = astype(hash >> 8, float32) / (1 << 24);
-  return reshape(astype(input.low + unit * (input.high - input.low), input.dtype), shape);
+Array stored_ones(std::int64_t size) {
+  Array x = ones({size});
+  eval(x);
+  return x;
 }
 
-Arrays make_inputs(const Workload& workload, const Options& options, Device device) {
-  Arrays inputs;
-  for (const Input& input : workload.inputs) {
-    inputs.push_back(make_input(input, static_cast<std::uint32_t>(inputs.size()), options, device));
-    eval(inputs.back());
-  }
-  return inputs;
-}
-
-bool agrees_with_cpu(const Workload& workload, const Arrays& inputs) {
-  Arrays host;
-  for (const Array& input : inputs) host.push_back(input.to("cpu"));
-  Array expected = workload.compute(host);
-  Array actual = workload.compute(inputs).to("cpu");
-  if (actual.dtype() != float32 && actual.dtype() != float16) {
-    return all(actual == expected).item<bool>();
-  }
-  double tolerance = actual.dtype() == float16 ? 1e-3 : 1e-5;
-  return (max(abs(actual - expected)) <= tolerance * max(abs(expected))).item<bool>();
-}
-
-// Holds the inputs of the one workload that is being timed.
-class Runner {
- public:
-  explicit Runner(const Options& options) : options_(options) {}
-
-  void run(benchmark::State& state, const Workload& workload) {
-    if (current_ != &workload) prepare(workload);
-    if (!error_.empty()) {
-      failed_ = true;
-      return state.SkipWithError(error_.c_str());
-    }
-    auto start = std::chrono::steady_clock::now();
-    while (state.KeepRunningBatch(kCallsInBatch)) run_batch(workload);
-    std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
-    if (options_.shrink == 1) {
-      state.counters["of_target"] = elapsed.count() / kCallsInBatch / workload.target;
-    }
-  }
-
-  bool failed() const { return failed_; }
-
- private:
-  void run_batch(const Workload& workload) const {
-    for (int call = 0; call < kCallsInBatch; ++call) eval(workload.compute(inputs_));
+// Times `call`, with one wait a batch. False if the device could not run it.
+template <class Call>
+bool measure(benchmark::State& state, int calls_in_batch, const Call& call) {
+  try {
+    call();
     synchronize();
-  }
-
-  void prepare(const Workload& workload) {
-    current_ = &workload;
-    inputs_.clear();
-    error_.clear();
-    try {
-      inputs_ = make_inputs(workload, options_, default_device());
-      if (options_.check && !agrees_with_cpu(workload, inputs_)) error_ = "wrong result";
-      run_batch(workload);
-      auto warm = std::chrono::steady_clock::now() + kWarmUp;
-      while (std::chrono::steady_clock::now() < warm) run_batch(workload);
-    } catch (const Error& error) {
-      error_ = error.what();
+    while (state.KeepRunningBatch(calls_in_batch)) {
+      for (int i = 0; i < calls_in_batch; ++i) call();
+      synchronize();
     }
+    return true;
+  } catch (const Error& error) {
+    state.SkipWithError(error.what());
+    return false;
   }
-
-  Options options_;
-  const Workload* current_ = nullptr;
-  Arrays inputs_;
-  std::string error_;
-  bool failed_ = false;
-};
-
-int run(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  Options options;
-  for (const std::string& flag : std::vector<std::string>(argv + 1, argv + argc)) {
-    if (flag == "--odd") {
-      options.odd = true;
-    } else if (flag == "--no-check") {
-      options.check = false;
-    } else if (flag.starts_with("--shrink=") && std::atoll(flag.c_str() + flag.find('=') + 1) > 0) {
-      options.shrink = std::atoll(flag.c_str() + flag.find('=') + 1);
-    } else {
-      std::cerr << "plait-bench: " << flag << " is not --shrink=N, --odd or --no-check\n";
-      return 2;
-    }
-  }
-  benchmark::AddCustomContext("device", default_device().description());
-  Runner runner(options);
-  for (const Workload& workload : workloads()) {
-    benchmark::RegisterBenchmark(workload.name.c_str(),
-                                 [&](benchmark::State& state) { runner.run(state, workload); })
-        ->Iterations(kCallsInBatch)
-        ->Repetitions(kBatches)
-        ->DisplayAggregatesOnly()
-        ->UseRealTime()
-        ->Unit(benchmark::kMicrosecond);
-  }
-  benchmark::RunSpecifiedBenchmarks();
-  return runner.failed() ? 1 : 0;
 }
+
+// A write to a shared array copies it, which measures the bandwidth of the device itself.
+void copy(benchmark::State& state) {
+  const std::int64_t bytes = state.range(0) << 20;
+  std::optional<Array> x;
+  bool ran = measure(state, kCopiesInBatch, [&] {
+    if (!x) x = stored_ones(bytes / static_cast<std::int64_t>(sizeof(float)));
+    Array shared = *x;
+    shared.at(0) = 0;
+  });
+  if (!ran) return;
+  state.counters["read_and_written"] = {2 * static_cast<double>(bytes),
+                                        benchmark::Counter::kIsIterationInvariantRate};
+}
+
+void small_add(benchmark::State& state) {
+  Array a = stored_ones(kSmallSize);
+  Array b = stored_ones(kSmallSize);
+  measure(state, kSmallCallsInBatch, [&] { eval(a + b); });
+}
+
+void small_chain10(benchmark::State& state) {
+  Array start = stored_ones(kSmallSize);
+  measure(state, kSmallCallsInBatch, [&] {
+    Array x = start;
+    for (int i = 0; i < 5; ++i) x = x * 1.01 + 0.5;
+    eval(x);
+  });
+}
+
+// The round trip to the device.
+void small_sum_and_read(benchmark::State& state) {
+  Array x = stored_ones(kSmallSize);
+  measure(state, 1, [&] { benchmark::DoNotOptimize(sum(x).item<float>()); });
+}
+
+void small_add_and_wait(benchmark::State& state) {
+  Array x = stored_ones(kSmallSize);
+  measure(state, 1, [&] { eval(x + x); });
+}
+
+void by_wall_clock(benchmark::internal::Benchmark* row) {
+  row->MinWarmUpTime(kWarmUpSeconds)->MinTime(kWarmUpSeconds / kBatches)->Repetitions(kBatches);
+  row->DisplayAggregatesOnly()->UseRealTime()->Unit(benchmark::kMicrosecond);
+}
+
+BENCHMARK(copy)->ArgName("MiB")->Arg(64)->Arg(1024)->Apply(by_wall_clock);
+BENCHMARK(small_add)->Apply(by_wall_clock);
+BENCHMARK(small_chain10)->Apply(by_wall_clock);
+BENCHMARK(small_add_and_wait)->Apply(by_wall_clock);
+BENCHMARK(small_sum_and_read)->Apply(by_wall_clock);
 
 }  // namespace
 }  // namespace plait::benchmarks
 
 int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   try {
-    return plait::benchmarks::run(argc, argv);
+    benchmark::AddCustomContext("device", plait::default_device().description());
+    benchmark::RunSpecifiedBenchmarks();
   } catch (const std::exception& error) {
     std::cerr << "plait-bench: " << error.what() << '\n';
     return 1;
