@@ -36,9 +36,12 @@ Launch add_privately(const plan::Step& step, const RowBlocks& blocks, std::int64
   ir::StorageId sums = builder.declare(
       {ir::Space::shared, dtype, static_cast<std::uint32_t>(kPrivateBytes / itemsize(dtype))});
   ir::Value size = writer.uniform(step.buffers[slot].size);
+  // Among floats it is -0 that adds nothing, since -0 plus +0 is +0.
+  ir::Value nothing =
+      builder.constant(dtype, is_floating(dtype) ? Bits{1} << (bit_width(dtype) - 1) : 0);
 
   builder.for_(writer.thread(), size, kGroupSize,
-               [&](ir::Value i) { builder.store(sums, i, builder.constant(dtype, 0)); });
+               [&](ir::Value i) { builder.store(sums, i, nothing); });
   builder.barrier();
   std::int64_t groups = ceil_div(blocks.count(), rounds);
   builder.for_(writer.group(), writer.uniform(blocks.count()), writer.uniform(groups),
@@ -48,7 +51,9 @@ Launch add_privately(const plan::Step& step, const RowBlocks& blocks, std::int64
   builder.barrier();
   builder.for_(writer.thread(), size, kGroupSize, [&](ir::Value i) {
     ir::Value sum = builder.load(sums, dtype, i);
-    builder.if_(sum != 0, [&] { builder.atomic(ir::AtomicOp::add, writer.buffer(slot), i, sum); });
+    DType word = unsigned_like(dtype);
+    builder.if_(bitcast(sum, word) != bitcast(nothing, word),
+                [&] { builder.atomic(ir::AtomicOp::add, writer.buffer(slot), i, sum); });
   });
   return writer.finish(groups);
 }

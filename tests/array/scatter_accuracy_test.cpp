@@ -44,5 +44,12 @@ TEST_P(ScatterAccuracy, UntouchedElementsKeepTheirBits) {
     EXPECT_EQ(std::bit_cast<std::uint32_t>(sums[i]), bits[i]);
 }
 
+TEST_P(ScatterAccuracy, OnlyNegativeZerosSumToNegativeZero) {
+  Array zero = array({-0.f});
+  EXPECT_THAT(signbit(scatter_nd(zero, all_in_slot(0), 0.f, {.op = Combine::add})), HasValues({0}));
+  EXPECT_THAT(signbit(scatter_nd(zero, all_in_slot(0), -0.f, {.op = Combine::add})),
+              HasValues({1}));
+}
+
 }  // namespace
 }  // namespace plait::test
