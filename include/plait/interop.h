@@ -45,11 +45,10 @@ struct BorrowOptions {
 Array borrow(const void* data, DType dtype, const Shape& shape, BorrowOptions options = {});
 
 /// The same, with the dtype of `T`.
-template <class T>
-requires Element<std::remove_const_t<T>> Array borrow(T* data, const Shape& shape,
-                                                      BorrowOptions options = {}) {
+template <class T, Element Plain = std::remove_const_t<T>>
+Array borrow(T* data, const Shape& shape, BorrowOptions options = {}) {
   options.read_only = options.read_only || std::is_const_v<T>;
-  return borrow(data, dtype_of<std::remove_const_t<T>>, shape, std::move(options));
+  return borrow(data, dtype_of<Plain>, shape, std::move(options));
 }
 
 /// `x` as it is now, and not a window. It costs nothing unless `x` is one.
@@ -105,7 +104,7 @@ Array from_dlpack(DLManagedTensorVersioned* tensor, const FromDLPackOptions& opt
 struct ToDLPackOptions {
   /// On CUDA, the stream in which the tensor is to be ready. `std::nullopt` orders nothing.
   std::optional<CudaStream> stream = CudaStream{};
-  /// Forbids writes. The memory may then stay shared with other arrays, and `x` is not a window.
+  /// Forbids writes. Other arrays may then go on sharing the memory, and `x` becomes no window.
   bool read_only = false;
 };
 

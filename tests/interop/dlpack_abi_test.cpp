@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "interop/dlpack_abi.h"
+#include "plait/interop.h"  // Its declaration of the tensor must agree with the real one.
 
 #ifdef PLAIT_HAS_DLPACK_HEADER
 #include <dlpack/dlpack.h>

@@ -69,6 +69,7 @@ using DevicePointer = unsigned long long;
   X(ptx, nvrtcGetPTX, (Handle, char*))
 // clang-format on
 
+inline constexpr int kInvalidValue = 1;
 inline constexpr int kOutOfMemory = 2;
 inline constexpr int kNoDevice = 100;
 inline constexpr int kInvalidHandle = 400;

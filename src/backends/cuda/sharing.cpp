@@ -52,7 +52,7 @@ void StreamSharing::check_range(const char* function, const void* first, std::si
   const void* last = static_cast<const std::byte*>(first) + (bytes - 1);
   for (const void* address : {first, last}) {
     PointerFacts facts(stream_, address);
-    api_.check(facts.status, "examining a pointer");
+    if (facts.status != kInvalidValue) api_.check(facts.status, "examining a pointer");
     if (facts.is_managed != 0) continue;
     if (facts.memory_type != kDeviceMemory && address == first) {
       fail<ValueError>("{}: address {} is not CUDA device memory; for host memory, use device cpu",
