@@ -17,7 +17,7 @@ class SharedInKernels : public DeviceTest {};
 INSTANTIATE_TEST_SUITE_P(, SharedInKernels, testing::Values(Target{"cpu"}, Target{"cuda"}),
                          testing::PrintToStringParamName());
 
-Kernel adder() {
+auto adder() {
   return Kernel("add_to", [](In<float> in, Out<float> out) {
     Int i = kernel::global_id();
     out[i] += in[i];
