@@ -105,7 +105,7 @@ void expect_reads_any_layout() {
                        {.strides = layout.strides, .device = default_device()});
       EXPECT_THAT(x, IsArray(dtype_of<T>, layout.shape, expected));
       EXPECT_THAT(maximum(x, 0), HasValues(expected));
-      EXPECT_EQ(sum(x).item<int>(), std::accumulate(expected.begin(), expected.end(), 0));
+      EXPECT_EQ(sum(x).item<int>(), std::accumulate(expected.begin(), expected.end(), 0.0));
       EXPECT_EQ(argmax(x).item<int>(),
                 std::max_element(expected.begin(), expected.end()) - expected.begin());
     });
@@ -217,7 +217,7 @@ TEST_P(Shared, OnlyWindowsSeeWhatTheOwnerWritesAfterSynchronize) {
     Array x = borrow(memory.data<std::int32_t>() + (strides[0] < 0 ? 3 : 0), {4},
                      {.strides = strides, .device = device()});
     std::vector<std::int32_t> shown = x.to_vector<std::int32_t>();
-    Array same = x;
+    Array same = x;  // NOLINT(performance-unnecessary-copy-initialization): it is the subject
     Array part = x(Slice(1, 3));
     Array assigned = zeros_like(x);
     assigned.at(ellipsis) = x;
