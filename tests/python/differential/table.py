@@ -153,7 +153,7 @@ EXEMPT = {
     "They compute no array": ("result_type", "broadcast_shapes"),
     "They control the engine": ("eval", "synchronize", "explain", "stats", "reset_peak_bytes"),
     "They concern devices": ("default_device", "set_default_device", "list_devices"),
-    "They move arrays in and out": ("load", "save", "from_dlpack"),
+    "They move arrays in and out": ("load", "save", "from_dlpack", "hand_over", "wait_for_stream"),
 }
 
 
