@@ -44,19 +44,15 @@ Value Addressing::element(std::span<const Coordinate> coordinates) {
 
 Value Addressing::flat(Coordinate position, std::int64_t width, std::int64_t part) {
   Claim claim{recorder_.value(position.index), count(std::nullopt) / width};
-  Value rest = cast(claim.index, address_dtype_) * width + part;
-  Value address = offset();
-  if (form_.is_contiguous) return checked(address + rest, {claim}, position.line);
-  for (std::size_t axis = rank() - 1; axis > 0; --axis) {
-    Value length = cast(count(axis), address_dtype_);
-    Value outer = rest / length;
-    address = address + step(rest - outer * length, axis);
-    rest = outer;
-  }
-  return checked(address + step(rest, 0), {claim}, position.line);
+  Value address = address_at(cast(claim.index, address_dtype_) * width + part);
+  return checked(address, {claim}, position.line);
 }
 
 std::pair<Value, Value> Addressing::find(std::span<const Coordinate> coordinates) {
+  if (coordinates.size() == 1) {
+    Claim claim{recorder_.value(coordinates[0].index), count(std::nullopt)};
+    return {all_hold({claim}), address_at(cast(claim.index, address_dtype_))};
+  }
   std::vector<Claim> made = claims(coordinates);
   return {all_hold(made), address_of(made)};
 }
@@ -118,6 +114,18 @@ Value Addressing::step(Value index, std::size_t axis) {
                                 [argument = *array_.argument, axis](const Numbers& numbers) {
                                   return numbers.arguments[argument].layout.strides[axis];
                                 });
+}
+
+Value Addressing::address_at(Value position) {
+  Value address = offset();
+  if (form_.is_contiguous) return address + position;
+  for (std::size_t axis = rank() - 1; axis > 0; --axis) {
+    Value length = cast(count(axis), address_dtype_);
+    Value outer = position / length;
+    address = address + step(position - outer * length, axis);
+    position = outer;
+  }
+  return address + step(position, 0);
 }
 
 Value Addressing::address_of(const std::vector<Claim>& claims) {

@@ -48,6 +48,7 @@ class Addressing {
   }
   ir::Value offset();
   ir::Value step(ir::Value index, std::size_t axis);
+  ir::Value address_at(ir::Value position);
   ir::Value address_of(const std::vector<Claim>& claims);
 
   KernelRecorder& recorder_;

@@ -13,7 +13,11 @@ using ir::Value;
 using language::Addressing;
 using language::KernelRecorder;
 
-KernelRecorder& kernel() { return KernelRecorder::current("arrays"); }
+KernelRecorder& kernel() {
+  KernelRecorder& recorder = KernelRecorder::current("arrays");
+  recorder.check_may("uses an array");
+  return recorder;
+}
 
 // The parts of a place, ready for an instruction that is to have its line.
 struct Reference {

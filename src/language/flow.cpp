@@ -71,11 +71,9 @@ void continue_(SourceLine line) {
   recorder.builder.emit({.kind = Kind::continue_});
 }
 
-void return_(SourceLine line) {
+void return_() {
   auto& recorder = language::KernelRecorder::current("return_");
-  if (recorder.is_sealed()) {
-    recorder.refuse("return_ at {} is inside the operator of a collective", ir::to_string(line));
-  }
+  recorder.check_may("ends the thread");
   recorder.end_thread();
 }
 

@@ -33,13 +33,14 @@ Geometry Geometry::of(const std::string& kernel, const kernel::Grid& grid,
   bool exact = !grid.threads.empty();
   if (exact != grid.groups.empty()) {
     fail<ValueError>("{}: the grid needs either threads or groups, and has {}", kernel,
-                     exact ? "both" : "neither");
+                     exact ? "both" : "neither; for an array of rank 0, give its size()");
   }
   const Shape& given = exact ? grid.threads : grid.groups;
   const char* what = exact ? "threads" : "groups";
   if (given.size() > kMaxAxes || *std::min_element(given.begin(), given.end()) < 0) {
-    fail<ValueError>("{}: {} must be one to three extents of 0 or more, not {}", kernel, what,
-                     given);
+    fail<ValueError>(
+        "{}: {} must be one to three extents of 0 or more, not {}; x.size() serves any rank",
+        kernel, what, given);
   }
   Geometry geometry{grid.group_size.empty() ? default_group_size(given.size()) : grid.group_size};
   const Shape& size = geometry.group_size;

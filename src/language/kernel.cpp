@@ -11,6 +11,11 @@
 #include "ops/subscript.h"
 #include "plan/launch.h"
 
+plait::kernel::Target::Target(Selection&& part) : Target(detail::Access::target(part)) {
+  std::span<const Index> index = detail::Access::index(part);
+  handle_.index.assign(index.begin(), index.end());
+}
+
 namespace plait::detail {
 
 using language::Form;
@@ -166,18 +171,16 @@ class Call {
   }
 
   void take_target(const kernel::Target& target, std::size_t i) {
-    graph::Node*& handle = Access::node(language::array_of(target));
+    const auto& part = Language::handle(target);
+    graph::Node*& handle = Access::node(*part.array);
     for (const plan::KernelArray& earlier : arrays_) {
       if (earlier.target == &handle) {
         fail<ValueError>("{}: argument {} writes to an array that an earlier one writes to", name_,
                          i + 1);
       }
     }
-    const Selection* part = Language::handle(target).part;
-    arrays_.push_back({.target = &handle,
-                       .layout = part != nullptr
-                                     ? ops::subscript(name_, handle->shape, Access::index(*part))
-                                     : graph::Layout::row_major(handle->shape)});
+    arrays_.push_back(
+        {.target = &handle, .layout = ops::subscript(name_, handle->shape, part.index)});
   }
 
   EngineLock lock_;

@@ -164,7 +164,7 @@ void KernelRecorder::end_thread() {
 
 void KernelRecorder::gather_threads(const char* call, int threads, SourceLine line) {
   std::string place = fmt::format("{} at {}", call, ir::to_string(line));
-  if (is_sealed()) refuse("{} is inside the operator of a collective", place);
+  check_may("waits for other threads");
   if (std::find(form.is_ragged.begin(), form.is_ragged.end(), true) != form.is_ragged.end()) {
     refuse<ValueError>(
         "{} needs whole workgroups, but threads is no multiple of group_size {}; give groups, and "

@@ -75,6 +75,7 @@ Symbol Recorder::variable(Value initial) {
 
 void Recorder::assign(Symbol variable, Value value) {
   Slot& target = slot(variable);
+  check_may("assigns to an outer Var", target.declaration);
   target.since = next_id();
   target.latest = value;
   target.variable.set(value);
@@ -127,9 +128,12 @@ void Recorder::check_in_loop(const char* statement, SourceLine line) const {
   }
 }
 
-bool Recorder::is_sealed() const {
-  return std::any_of(open_.begin(), open_.end(),
-                     [](const OpenBlock& block) { return block.kind == Block::sealed; });
+void Recorder::check_may(const char* effect, ir::Id since) const {
+  for (const OpenBlock& block : open_) {
+    if (block.kind != Block::sealed || block.first <= since) continue;
+    refuse("the operator of the collective at {} may only compute its result, but it {}",
+           ir::to_string(block.line), effect);
+  }
 }
 
 void Recorder::learn(ir::Id condition) {

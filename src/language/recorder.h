@@ -22,7 +22,7 @@ using detail::record::Symbols;
 /// current one of its thread.
 class Recorder {
  public:
-  /// A `sealed` block is an operator that a collective applies. Nothing may jump out of it.
+  /// A `sealed` block is an operator that a collective applies.
   enum class Block : std::uint8_t { branch, loop, sealed };
 
   explicit Recorder(const std::string& name, std::uint32_t group_size = 1);
@@ -62,7 +62,9 @@ class Recorder {
   void close();
   /// Throws KernelError unless there is a loop for `statement` to jump in.
   void check_in_loop(const char* statement, SourceLine line) const;
-  bool is_sealed() const;
+  /// Throws KernelError inside a sealed block that began after instruction `since`. How often an
+  /// operator runs differs between devices, so it may have no effect.
+  void check_may(const char* effect, ir::Id since = 0) const;
 
   /// Notes what holds until the innermost block ends.
   void learn_less(ir::Value a, ir::Value b);

@@ -53,13 +53,9 @@ const char* kind_of(const Scalar& scalar) {
   return given == bool_ ? "a bool" : (is_integer(given) ? "an integer" : "a real number");
 }
 
-Array& array_of(const kernel::Target& target) {
-  const auto& parts = detail::Language::handle(target);
-  return parts.part != nullptr ? Access::target(*parts.part) : *parts.array;
-}
-
 const Array* array_of(const Argument& argument) {
-  return argument.target != nullptr ? &array_of(*argument.target) : argument.array;
+  return argument.target != nullptr ? detail::Language::handle(*argument.target).array
+                                    : argument.array;
 }
 
 const Variant& choose_variant(const std::string& kernel, std::span<const Variant> variants,

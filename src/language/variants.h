@@ -14,9 +14,6 @@ bool takes_scalar(DType dtype, const Scalar& scalar);
 /// "a bool", "an integer" or "a real number".
 const char* kind_of(const Scalar& scalar);
 
-/// The array that a target is, or is a part of.
-Array& array_of(const kernel::Target& target);
-
 /// The array that an argument reads or writes, or null.
 const Array* array_of(const detail::Argument& argument);
 

@@ -181,7 +181,11 @@ TEST_P(KernelLaunch, AFunctionThatCapturesIsRecordedWithWhatItHolds) {
   for (int factor : {2, 3, 2}) {
     apply({.threads = 1}, x, Function<int(int)>([factor](Int v) { return v * factor; }));
   }
-  EXPECT_THAT(x, HasValues({12}));
+  static int offset = 0;
+  for (offset = 100; offset <= 200; offset += 100) {
+    apply({.threads = 1}, x, Function<int(int)>([](Int v) { return v + offset; }));
+  }
+  EXPECT_THAT(x, HasValues({312}));
   EXPECT_ERROR(apply({.threads = 1}, x, Function<float(float)>(std::negate{})), TypeError,
                "apply: argument 2 is a function float32(float32)", "int32(int32)");
 }

@@ -27,6 +27,7 @@ IN_KERNEL = [
     ("y[i] = f + i", "convert one with cast<T>(x)"),
     ("plain[i] = i * 0.5", "higher kind"),
     ("y[f] = 0", "an index is an integer"),
+    ("y[0] = x[i, i]", "x(i, j), not x[i, j]"),
     ("x[i] = 0", "declare a Var<T>"),
     ("bins[i] += 1", "+="),
     ("atomic_add(plain[i], 1)", "need an Atomic<T> parameter"),
@@ -36,6 +37,8 @@ IN_KERNEL = [
 ON_HOST = [
     ("k({.threads = 1}, a, a + 1)", "Target"),
     ("k({.threads = 1}, a, fixed)", "Target"),
+    ('Kernel g("g", [](auto) {})', "names its parameters"),
+    ("plait::map([](float v) { return v; }, a)", "such as Float or Int"),
     ("plait::map([](auto v) { return v; }, a)", "needs a list of types"),
 ]
 

@@ -104,7 +104,7 @@ TEST_P(Lambdas, ReduceKeepsRowMajorOrder) {
 
 TEST_P(Lambdas, ReduceBroadcastsArraysOfMixedDtypes) {
   auto best = [](auto a, auto b) {
-    Bool later = std::get<0>(b) > std::get<0>(a);
+    Value<bool> later = std::get<0>(b) > std::get<0>(a);
     return std::tuple{where(later, std::get<0>(b), std::get<0>(a)),
                       where(later, std::get<1>(b), std::get<1>(a))};
   };

@@ -10,9 +10,9 @@ namespace {
 
 using namespace kernel;
 
-PLAIT_DEVICE_SUITE(KernelLanguage);
+PLAIT_DEVICE_SUITE(KernelStatements);
 
-TEST_P(KernelLanguage, IntegerOperatorsFollowCppAndNeverTrap) {
+TEST_P(KernelStatements, IntegerOperatorsFollowCppAndNeverTrap) {
   Array out = one_thread<int>(9, [](Out<int> y, Int zero) {
     Int a = zero - 9;
     y[0] = a / 4;
@@ -29,7 +29,25 @@ TEST_P(KernelLanguage, IntegerOperatorsFollowCppAndNeverTrap) {
   EXPECT_THAT(out, HasValues({-2, -1, 0, -27, INT32_MIN, 0, 25, 1, 312803}));
 }
 
-TEST_P(KernelLanguage, ValuesAreSnapshots) {
+TEST_P(KernelStatements, EverydaySpellingsWork) {
+  Array out = one_thread<int>(6, [](Out<int> y, Int zero) {
+    auto second = [](In<int> x) { return x[1]; };
+    Var n = zero;
+    ++n;
+    n++;
+    y[1]--;
+    y[0] = n + second(y);
+    y[2] = cast<int>(where(zero == 0, 1.5, 0) * cast<float>(n));
+    y[3] = cast<int>(where(zero == 0, 1LL << 40, 0) / (cast<std::int64_t>(n) << 37));
+    y[4] = sum(Vec{n, 5});
+    Local<int> grid({2, 2});
+    grid(1, 0) = 8;
+    y[5] = grid.get_or(0, 2) + grid.get_or(1, 4);
+  });
+  EXPECT_THAT(out, HasValues({1, -1, 3, 4, 7, 9}));
+}
+
+TEST_P(KernelStatements, ValuesAreSnapshots) {
   Array out = one_thread<int>(4, [](Out<int> y, Int zero) {
     Var v = zero + 1;
     Int before = v;
@@ -47,7 +65,7 @@ TEST_P(KernelLanguage, ValuesAreSnapshots) {
   EXPECT_THAT(out, HasValues({11, 1, 3, 0}));
 }
 
-TEST_P(KernelLanguage, VariablesCarryThroughBranchesAndLoops) {
+TEST_P(KernelStatements, VariablesCarryThroughBranchesAndLoops) {
   Array out = one_thread<int>(4, [](Out<int> y, Int zero) {
     Var previous = 0;
     Var current = 1;
@@ -72,7 +90,7 @@ TEST_P(KernelLanguage, VariablesCarryThroughBranchesAndLoops) {
   EXPECT_THAT(out, HasValues({55, 5, 5, 111}));
 }
 
-TEST_P(KernelLanguage, BreakAndContinueActOnTheInnermostLoop) {
+TEST_P(KernelStatements, BreakAndContinueActOnTheInnermostLoop) {
   Array out = one_thread<int>(3, [](Out<int> y, Int zero) {
     for_(zero, 3, [&](Int i) {
       for_(zero, 100, [&](Int j) {
@@ -85,7 +103,7 @@ TEST_P(KernelLanguage, BreakAndContinueActOnTheInnermostLoop) {
   EXPECT_THAT(out, HasValues({1, 5, 13}));
 }
 
-TEST_P(KernelLanguage, ForCountsAsRangeDoes) {
+TEST_P(KernelStatements, ForCountsAsRangeDoes) {
   Kernel count("count", [](Out<int> y, Int first, Int last, Int step) {
     for_(first, last, step, [&](Int i) {
       y[0] += 1;
@@ -112,7 +130,7 @@ TEST_P(KernelLanguage, ForCountsAsRangeDoes) {
               HasValues({300, 3210}));
 }
 
-TEST_P(KernelLanguage, VectorsMoveFromAnyLayout) {
+TEST_P(KernelStatements, VectorsMoveFromAnyLayout) {
   Kernel twice("twice", [](In<std::int16_t> x, Out<float> y, Out<float> z) {
     Int i = global_id();
     store_vector(y, i, cast<float>(load_vector<8>(x, i)) * 2);
@@ -131,7 +149,7 @@ TEST_P(KernelLanguage, VectorsMoveFromAnyLayout) {
   }
 }
 
-TEST_P(KernelLanguage, MathsGivesTheBitsOfArrays) {
+TEST_P(KernelStatements, MathsGivesTheBitsOfArrays) {
   // Each row compiles both for arrays and for values.
   auto all_of = [](auto a, auto b) {
     return std::array{sin(a),          exp(a),         log1p(b),
@@ -157,7 +175,7 @@ TEST_P(KernelLanguage, MathsGivesTheBitsOfArrays) {
   }
 }
 
-TEST_P(KernelLanguage, OnlyFmaContracts) {
+TEST_P(KernelStatements, OnlyFmaContracts) {
   Array out = one_thread<float>(3, [](Out<float> y, Int zero) {
     Float a = bitcast<float>(zero + 0x3f800001);
     y[0] = a * a - a * a;
@@ -167,7 +185,7 @@ TEST_P(KernelLanguage, OnlyFmaContracts) {
   EXPECT_THAT(out, HasValues({0, 0x1p-22, 2048}));
 }
 
-TEST_P(KernelLanguage, MisuseThrowsBeforeAnythingRuns) {
+TEST_P(KernelStatements, MisuseThrowsBeforeAnythingRuns) {
   std::int64_t launches = stats().launches;
   std::string block = "statements_test.cpp:" + std::to_string(__LINE__ + 3);
   auto escape = [](Out<int> y, Int zero) {
@@ -190,7 +208,7 @@ TEST_P(KernelLanguage, MisuseThrowsBeforeAnythingRuns) {
   EXPECT_EQ(stats().launches, launches);
 }
 
-TEST_P(KernelLanguage, Float64IsRefusedByNameWhereItIsMissing) {
+TEST_P(KernelStatements, Float64IsRefusedByNameWhereItIsMissing) {
   auto body = [](Out<int> y, Int zero) { y[0] = cast<int>(cast<double>(zero + 16777217) + 0.5); };
   if (device().supports(float64)) {
     EXPECT_THAT(one_thread<int>(1, body), HasValues({16777217}));

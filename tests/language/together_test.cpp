@@ -127,11 +127,12 @@ TEST_P(KernelThreads, WorkgroupCollectivesKeepTheOrder) {
     out(1, i) = std::get<1>(group_exclusive_scan(mine, {1, 0}, kCompose));
     out(2, i) = std::get<1>(group_reduce(mine, kCompose));
     out(3, i) = group_broadcast(x[i], -1);
+    out(4, i) = group_reduce(x[i], Maximum{});
   });
   for (std::size_t size : {1, 45, 256}) {
     std::vector<unsigned> x;
     for (std::uint64_t bits : random_bits(2 * size, size)) x.push_back(bits);
-    std::vector<unsigned> expected(4 * x.size());
+    std::vector<unsigned> expected(5 * x.size());
     for (std::size_t first : {std::size_t{0}, size}) {
       unsigned total = 0;
       for (std::size_t i = first; i < first + size; ++i) {
@@ -140,8 +141,10 @@ TEST_P(KernelThreads, WorkgroupCollectivesKeepTheOrder) {
       }
       std::fill_n(&expected[2 * x.size() + first], size, total);
       std::fill_n(&expected[3 * x.size() + first], size, x[first + size - 1]);
+      std::fill_n(&expected[4 * x.size() + first], size,
+                  *std::max_element(&x[first], &x[first] + size));
     }
-    Array out = empty({4, x.size()}, {.dtype = uint32});
+    Array out = empty({5, x.size()}, {.dtype = uint32});
     fold({.groups = 2, .group_size = size}, array(x), out);
     EXPECT_THAT(out, HasValues(expected)) << size;
   }
@@ -163,6 +166,14 @@ TEST_P(KernelThreads, PartGroupsCannotWorkTogether) {
     });
   });
   EXPECT_ERROR(leave({.groups = 1}, x), KernelError, "break_");
+  Kernel count("count", [](Out<int>) {
+    Var calls = 0;
+    group_reduce(local_id(), [&](Int a, Int b) {
+      ++calls;
+      return a + b;
+    });
+  });
+  EXPECT_ERROR(count({.groups = 1}, x), KernelError, "assigns to an outer Var");
 }
 
 }  // namespace

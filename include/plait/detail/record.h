@@ -46,7 +46,7 @@ Symbol open_for(Symbol first, Symbol last, Symbol step, SourceLine line);
 void close();
 void break_(SourceLine line);
 void continue_(SourceLine line);
-void return_(SourceLine line);
+void return_();
 
 using FunctionPtr = std::shared_ptr<const ir::Program>;
 FunctionPtr function(const char* name, const std::vector<DType>& parameters,

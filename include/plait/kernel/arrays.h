@@ -74,12 +74,12 @@ class KernelArray {
   /// The number of axes, which is a host number.
   int ndim() const { return record::ndim(handle_); }
   /// The extent of one axis. A negative axis counts from the last.
-  template <kernel::Counting I = std::int32_t>
+  template <Counting I = std::int32_t>
   kernel::Value<I> shape(int axis) const {
     return typed<I>(record::extent(handle_, axis, dtype_of<I>));
   }
   /// The number of elements.
-  template <kernel::Counting I = std::int32_t>
+  template <Counting I = std::int32_t>
   kernel::Value<I> size() const {
     return typed<I>(record::extent(handle_, {}, dtype_of<I>));
   }
@@ -93,7 +93,8 @@ class KernelArray {
   Item operator[](const Subscript& position) const {
     return item(record::locate_flat(handle_, position));
   }
-  /// The element with these indices, or `fallback` if there is none. That is no fault.
+  /// The element with these indices, or `fallback` if there is none. That is no fault. A single
+  /// index is a row-major position.
   template <Term... Rest>
   kernel::Value<T> get_or(const kernel::Value<T>& fallback, const Subscript& first,
                           Rest... rest) const {
@@ -131,6 +132,13 @@ namespace plait::kernel {
 /// A parameter that takes an array to read. Views are not copied.
 template <Element T>
 class In : public detail::KernelArray<T, Value<T>> {
+ public:
+  /// Lets a function that only reads take an `Out`, a `Shared` or a `Local` too.
+  template <detail::Reach How>
+  requires(How != detail::Reach::atomic) In(const detail::WritableArray<T, How>& array)
+      : In(detail::Language::handle(array)) {}
+
+ private:
   friend struct detail::Language;
   explicit In(detail::record::Storage storage) : In::KernelArray(storage) {}
 };

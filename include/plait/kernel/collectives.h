@@ -2,7 +2,7 @@
 //
 // All of them must get to the call, so a kernel that makes one runs only whole workgroups. `x` is a
 // value or a std::tuple of values, and `op(earlier, later)` combines two of those. It must be
-// associative, and need not commute.
+// associative, need not commute, and may neither use arrays nor assign to outer variables.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ detail::Packed<X> subgroup_shuffle(const X& x, const Int& lane,
 }
 
 /// A word whose bit i is `condition` as lane i has it.
-inline Value<std::uint32_t> subgroup_ballot(const Bool& condition,
+inline Value<std::uint32_t> subgroup_ballot(const Value<bool>& condition,
                                             detail::SourceLine line = detail::SourceLine::here()) {
   return detail::typed<std::uint32_t>(detail::record::ballot(detail::symbol(condition), line));
 }

@@ -16,7 +16,7 @@ void record_block(const Body& body, const Arguments&... arguments) {
 }
 
 template <class Body>
-void record_branch(const kernel::Bool& condition, const Body& body, SourceLine line) {
+void record_branch(const kernel::Value<bool>& condition, const Body& body, SourceLine line) {
   record::open_if(symbol(condition), line);
   record_block(body);
   record::close();
@@ -24,7 +24,7 @@ void record_branch(const kernel::Bool& condition, const Body& body, SourceLine l
 
 class Branch {
  public:
-  explicit Branch(const kernel::Bool& condition) : condition_(condition) {}
+  explicit Branch(const kernel::Value<bool>& condition) : condition_(condition) {}
 
   /// Runs `otherwise()` in the threads that did not take the branch.
   template <class Otherwise>
@@ -33,13 +33,13 @@ class Branch {
   }
 
  private:
-  kernel::Bool condition_;
+  kernel::Value<bool> condition_;
 };
 
 // Host numbers alone count in int32, as ids and extents do.
 template <class... Xs>
 using Counter =
-    std::conditional_t<(kernel::Symbolic<Xs> || ...), Common<Xs..., std::int32_t>, std::int32_t>;
+    std::conditional_t<(Symbolic<Xs> || ...), Common<Xs..., std::int32_t>, std::int32_t>;
 
 }  // namespace plait::detail
 
@@ -47,7 +47,7 @@ namespace plait::kernel {
 
 /// Runs `then()` in the threads for which `condition` holds. `.else_(otherwise)` may follow.
 template <class Then>
-detail::Branch if_(const Bool& condition, const Then& then,
+detail::Branch if_(const Value<bool>& condition, const Then& then,
                    detail::SourceLine line = detail::SourceLine::here()) {
   detail::Branch branch(condition);
   detail::record_branch(condition, then, line);
@@ -65,9 +65,7 @@ inline void continue_(detail::SourceLine line = detail::SourceLine::here()) {
 }
 
 /// Ends this thread of a kernel. A native `return` would only leave the lambda that it is in.
-inline void return_(detail::SourceLine line = detail::SourceLine::here()) {
-  detail::record::return_(line);
-}
+inline void return_() { detail::record::return_(); }
 
 /// Runs `body()` for as long as `condition()` holds.
 template <class Condition, class Body>
@@ -77,7 +75,7 @@ void while_(const Condition& condition, const Body& body,
                 "while_ tests its condition anew in each round, so pass a lambda that returns it");
   detail::record::open_loop(line);
   detail::record_branch(
-      !Bool(condition()), [&] { break_(line); }, line);
+      !Value<bool>(condition()), [&] { break_(line); }, line);
   detail::record_block(body);
   detail::record::close();
 }

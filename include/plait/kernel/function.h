@@ -62,10 +62,11 @@ class Function;
 template <Element Result, Element... Parameters>
 class Function<Result(Parameters...)> : public Callable {
  public:
-  /// Records `f`, which may branch and loop but uses no arrays, ids or collectives. One that holds
-  /// no state, such as `std::plus{}` or a lambda without captures, is recorded only once.
+  /// Records `f`, which may branch and loop but uses no arrays, ids or collectives. It keeps
+  /// the host values that `f` reads now.
   template <std::invocable<Value<Parameters>...> F>
-  requires(!std::derived_from<F, Callable>) Function(const F& f) : Callable(recorded(f)) {}
+  requires(!std::derived_from<F, Callable>) Function(const F& f)
+      : Callable(detail::record_function<Result, Parameters...>("function", f)) {}
 
   /// Applies it, inside a kernel or another function.
   Value<Result> operator()(const Value<Parameters>&... arguments) const {
@@ -76,17 +77,6 @@ class Function<Result(Parameters...)> : public Callable {
  private:
   friend struct detail::Language;
   explicit Function(detail::record::FunctionPtr function) : Callable(std::move(function)) {}
-
-  template <class F>
-  static detail::record::FunctionPtr recorded(const F& f) {
-    auto record = [&] { return detail::record_function<Result, Parameters...>("function", f); };
-    if constexpr (std::is_empty_v<F>) {
-      static const detail::record::FunctionPtr kRecorded = record();
-      return kRecorded;
-    } else {
-      return record();
-    }
-  }
 };
 
 }  // namespace plait::kernel

@@ -55,6 +55,12 @@ auto map_as(const F& f, List<kernel::Value<Ts>...> /*parameters*/,
   return unwrap<Result>(std::move(results));
 }
 
+template <class F, class Parameters>
+void map_as(const F& /*f*/, Parameters /*parameters*/,
+            std::initializer_list<Operand> /*operands*/) {
+  static_assert(kNever<F>, "each parameter of the lambda is a Value<T>, such as Float or Int");
+}
+
 template <class T, class Ignored>
 using ValueFor = kernel::Value<T>;
 

@@ -27,19 +27,20 @@ struct Grid {
   Shape group_size = {};
 };
 
-/// What a kernel writes to, as an argument: an array variable, or a part of one named by `at`.
+/// What a kernel writes to, as an argument: an array variable, or a part of one named by `at`. It
+/// refers to the variable.
 class Target {
  public:
   /// The whole array.
-  Target(Array& array) : handle_{.array = &array} {}
+  Target(Array& array) : handle_{&array, {}} {}
   /// A part, by integers and slices.
-  Target(Selection&& part) : handle_{.part = &part} {}
+  Target(Selection&& part);
 
  private:
   friend struct detail::Language;
   struct {
-    Array* array = nullptr;
-    const Selection* part = nullptr;
+    Array* array;
+    std::vector<Index> index;
   } handle_;
 };
 
@@ -161,7 +162,8 @@ class Kernel;
 /// those.
 ///
 /// The body is recorded at the first launch, and again only for another device, dtype, rank, kind
-/// of layout, workgroup size or function. So it should capture by value.
+/// of layout, workgroup size or function, for `threads` that do or do not fill their workgroups,
+/// and for counts beyond 2^30. So it should capture by value.
 template <class... Arguments>
 class Kernel<void(Arguments...)> {
  public:
@@ -171,6 +173,13 @@ class Kernel<void(Arguments...)> {
     using Body = detail::Body<detail::ParametersOf<F>>;
     static_assert(std::same_as<typename Body::Signature, void(Arguments...)>);
     state_ = detail::make_kernel(std::move(name), {Body::variant(body)});
+  }
+
+  template <class F>
+  Kernel(const std::string& /*name*/, const F& /*body*/) requires(!detail::Typed<F>) {
+    static_assert(detail::kNever<F>,
+                  "a body is a lambda, not mutable, that names its parameters' types, as in "
+                  "[](In<float> x); a generic one is []<class T>(In<T> x), after a list of types");
   }
 
   /// From `[]<class T>(In<T> x, ...) {}`. A launch takes the first `T` that its arguments fit.
@@ -218,6 +227,8 @@ class Kernel<void(Arguments...)> {
   std::shared_ptr<detail::KernelState> state_;
 };
 
+template <class F>
+Kernel(std::string, F) -> Kernel<void()>;
 template <detail::Typed F>
 Kernel(std::string, F) -> Kernel<typename detail::Body<detail::ParametersOf<F>>::Signature>;
 template <class T, class... Ts, class F>

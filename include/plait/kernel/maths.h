@@ -67,6 +67,20 @@ PLAIT_BINARY(copysign, detail::Real)
 #undef PLAIT_BINARY
 #undef PLAIT_UNARY
 
+/// `minimum` and `maximum` as operators for a reduction or a scan, like `std::plus`.
+struct Minimum {
+  template <Element T>
+  Value<T> operator()(const Value<T>& a, const Value<T>& b) const {
+    return minimum(a, b);
+  }
+};
+struct Maximum {
+  template <Element T>
+  Value<T> operator()(const Value<T>& a, const Value<T>& b) const {
+    return maximum(a, b);
+  }
+};
+
 /// `x` limited to the range from `low` to `high`. NaN propagates.
 template <Element T, detail::Term Low, detail::Term High>
 Value<T> clip(const Value<T>& x, Low low, High high) {

@@ -1,7 +1,8 @@
 // Where a thread is in its launch.
 //
 // Axes are those of the `Grid`, and neighbouring threads differ along the last. With no axis, an id
-// counts through all of them in row-major order, and a size is their product.
+// counts through all of them in row-major order, and a size is their product. Asking for int32
+// where one may not fit is a ValueError; the other choice is int64.
 #pragma once
 
 #include <concepts>
@@ -10,23 +11,24 @@
 
 #include "plait/kernel/value.h"
 
-namespace plait::kernel {
-
-/// The types of ids and extents. Asking for int32 where they may not fit is a ValueError.
+namespace plait::detail {
 template <class I>
 concept Counting = std::same_as<I, std::int32_t> || std::same_as<I, std::int64_t>;
+}  // namespace plait::detail
+
+namespace plait::kernel {
 
 /// On every device, threads 0 to 31 of a workgroup form a subgroup, and so on.
 inline constexpr int subgroup_size = 32;
 
 /// This thread among all those of the launch.
-template <Counting I = std::int32_t>
+template <detail::Counting I = std::int32_t>
 Value<I> global_id(std::optional<int> axis = {}) {
   return detail::typed<I>(detail::record::global_id(axis, dtype_of<I>));
 }
 
 /// The number of threads in the launch.
-template <Counting I = std::int32_t>
+template <detail::Counting I = std::int32_t>
 Value<I> global_size(std::optional<int> axis = {}) {
   return detail::typed<I>(detail::record::global_size(axis, dtype_of<I>));
 }

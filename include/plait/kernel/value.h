@@ -13,16 +13,16 @@ namespace plait::kernel {
 template <Element T>
 class Value;
 
-/// A `Value` of any type, a `Var`, or an element of an array.
-template <class X>
-concept Symbolic = std::derived_from<X, Value<typename X::element_type>>;
-
 }  // namespace plait::kernel
 
 namespace plait::detail {
 
 template <class...>
 inline constexpr bool kNever = false;
+
+// A `Value` of any type, a `Var`, or an element of an array.
+template <class X>
+concept Symbolic = std::derived_from<X, kernel::Value<typename X::element_type>>;
 
 template <class T>
 concept Real = Element<T> && !std::integral<T>;
@@ -75,6 +75,10 @@ class Value {
   /// A constant. An integer that `T` cannot hold is a ValueError.
   template <detail::LiteralOf<T> Host>
   Value(Host number) : symbol_(detail::record::constant(dtype_of<T>, number)) {}
+  /// From another name for the same dtype, such as `long long` for `long`.
+  template <Element U>
+  requires(dtype_of<U> == dtype_of<T>) Value(const Value<U>& other)
+      : Value(detail::typed<T>(detail::symbol(other))) {}
   /// From a `Var`, this takes what it holds now.
   Value(const Value& other)
       : symbol_(other.symbol_.is_variable ? detail::record::read(other.symbol_) : other.symbol_) {}
@@ -99,7 +103,6 @@ class Value {
 };
 
 /// The commonest types of value.
-using Bool = Value<bool>;
 using Int = Value<std::int32_t>;
 using Float = Value<float>;
 
@@ -142,16 +145,16 @@ namespace plait::detail {
 
 // The language takes terms by value, so that a lambda need not capture a constexpr one.
 template <class X>
-concept Term = kernel::Symbolic<X> || Element<X>;
+concept Term = Symbolic<X> || Element<X>;
 
 // Values, or host numbers beside at least one value.
 template <class... Xs>
-concept Terms = (Term<Xs> && ...) && (kernel::Symbolic<Xs> || ...);
+concept Terms = (Term<Xs> && ...) && (Symbolic<Xs> || ...);
 
 template <class X, class T>
 constexpr bool check_term() {
-  if constexpr (kernel::Symbolic<X>) {
-    static_assert(std::same_as<typename X::element_type, T>,
+  if constexpr (Symbolic<X>) {
+    static_assert(dtype_of<typename X::element_type> == dtype_of<T>,
                   "values of different types do not mix: convert one with cast<T>(x)");
   } else {
     static_assert(LiteralOf<X, T>,
@@ -162,7 +165,7 @@ constexpr bool check_term() {
 
 template <class X, class... Rest>
 constexpr auto first_type() {
-  if constexpr (kernel::Symbolic<X>) {
+  if constexpr (Symbolic<X>) {
     return std::type_identity<typename X::element_type>();
   } else if constexpr (sizeof...(Rest) == 0) {
     return std::type_identity<X>();
@@ -177,9 +180,13 @@ struct CommonOf {
   static_assert((check_term<Xs, type>() && ...));
 };
 
-// The type at which terms meet: that of the values among them, or else of the last host number.
+// The type at which terms meet: that of the values among them, or that of a lone host number.
 template <class... Xs>
 using Common = typename CommonOf<Xs...>::type;
+
+// Two host numbers meet as in C++, but real ones as float, which every device has.
+template <Element A, Element B>
+struct CommonOf<A, B> : std::conditional<Real<A> || Real<B>, float, std::common_type_t<A, B>> {};
 
 template <class Result, class T, class... Xs>
 kernel::Value<Result> apply(const char* op, const Xs&... operands) {
@@ -209,13 +216,13 @@ auto shift(const char* op, const A& a, const B& count) {
 }
 
 template <class A, class B>
-kernel::Bool compare(const char* op, const A& a, const B& b) {
+kernel::Value<bool> compare(const char* op, const A& a, const B& b) {
   return detail::apply<bool, Common<A, B>>(op, a, b);
 }
 
 // Whether `x += y` and the like stand for `x = x + y`.
 template <class X>
-inline constexpr bool kHasCompounds = kernel::Symbolic<X>;
+inline constexpr bool kHasCompounds = Symbolic<X>;
 
 }  // namespace plait::detail
 
@@ -234,9 +241,10 @@ Value<To> bitcast(const Value<From>& x) {
   return detail::apply<To, From>("bitcast", x);
 }
 
-/// One of two values. Both are computed, so guard an access with `if_` or `get_or` instead.
+/// One of two values. Both are computed, so guard an access with `if_` or `get_or` instead. Two
+/// real host numbers give a `Float`.
 template <detail::Term A, detail::Term B>
-auto where(const Bool& condition, A if_true, B if_false) {
+auto where(const Value<bool>& condition, A if_true, B if_false) {
   using T = detail::Common<A, B>;
   return detail::typed<T>(detail::record::apply(
       "select", dtype_of<T>,
@@ -252,7 +260,9 @@ template <detail::Integer T>
 Value<T> operator~(const Value<T>& x) {
   return detail::apply<T, T>("bit_not", x);
 }
-inline Bool operator!(const Bool& x) { return detail::apply<bool, bool>("bit_not", x); }
+inline Value<bool> operator!(const Value<bool>& x) {
+  return detail::apply<bool, bool>("bit_not", x);
+}
 
 /// Binary operators take two values of one type, or a value and a host number, and do not promote.
 /// Integers wrap. Their `/` and `%` truncate, as in C++, and give 0 for a divisor of 0. A shift
@@ -287,5 +297,24 @@ PLAIT_OPERATOR(>, compare, "less", b, a)
 PLAIT_OPERATOR(>=, compare, "less_equal", b, a)
 #undef PLAIT_OPERATOR_AND_COMPOUND
 #undef PLAIT_OPERATOR
+
+/// Increments and decrements are statements, and give no value.
+#define PLAIT_STEP(sign, compound)                             \
+  template <class X>                                           \
+  requires detail::kHasCompounds<std::remove_cvref_t<X>>       \
+  void operator sign(X&& x) { std::forward<X>(x) compound 1; } \
+  template <class X>                                           \
+  requires detail::kHasCompounds<std::remove_cvref_t<X>>       \
+  void operator sign(X&& x, int) { std::forward<X>(x) compound 1; }
+PLAIT_STEP(++, +=)
+PLAIT_STEP(--, -=)
+#undef PLAIT_STEP
+
+/// In C++20, `x[i, j]` would silently be `x[j]`.
+template <class A, class B>
+requires detail::Terms<A, B> B operator,(const A& /*a*/, const B&b) {
+  static_assert(detail::kNever<A>, "index several axes with x(i, j), not x[i, j]");
+  return b;
+}
 
 }  // namespace plait::kernel

@@ -39,6 +39,9 @@ class Vec {
   std::array<Var<T>, N> elements_;
 };
 
+template <detail::Term... Xs>
+Vec(Xs...) -> Vec<detail::Common<Xs...>, sizeof...(Xs)>;
+
 }  // namespace plait::kernel
 
 namespace plait::detail {
