@@ -17,11 +17,9 @@ QUICK_COUNTS = {"cpu": 200, "webgpu": 4, "cuda": 12, "check": 60}
 # A program's inputs have at most one of these numbers of elements.
 QUICK_SIZES = (24, 24, 150, 150, 1100, 5000, 70000)
 LONG_SIZES = (*QUICK_SIZES, *QUICK_SIZES, *QUICK_SIZES, 20000, 300000, 1100000)
-# It interprets every thread.
-MOST_ON_CHECK = 20000
 
-LONG_COUNT = int(os.environ.get("PLAIT_TEST_PROGRAMS", 0))
-SEED = int(os.environ.get("PLAIT_TEST_SEED", 0))
+LONG_COUNT = int(os.environ.get("PLAIT_DIFFERENTIAL_COUNT", 0))
+SEED = int(os.environ.get("PLAIT_DIFFERENTIAL_SEED", 0))
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +66,6 @@ def search(device, count, sizes, journal, xp=plait):
 def test_random_programs(device, tmp_path):
     kind = str(device).partition(":")[0]
     sizes = LONG_SIZES if LONG_COUNT else QUICK_SIZES
-    sizes = [size for size in sizes if kind != "check" or size <= MOST_ON_CHECK]
     counts, failure = search(device, LONG_COUNT or QUICK_COUNTS[kind], sizes, tmp_path / "program")
     if failure:
         pytest.fail(failure, pytrace=False)
