@@ -89,6 +89,9 @@ void bind_creation(nb::module_& module) {
          "Converts the elements. Floats become integers by truncating and saturating, and NaN "
          "gives 0. With `copy=False`, `x` is given back itself if nothing changes.",
          as_type);
+  define(module, "copy(x: Array, /) -> Array",
+         "An independent array on the same device. It takes no memory until either is written to.",
+         [](const Call& call) { return call["x"].array(); });
 
   for (const Filler& filler : kFillers) {
     define(module, fmt::format("{}(shape: ShapeLike, *, {}) -> Array", filler.name, kOptions),

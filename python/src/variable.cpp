@@ -95,9 +95,7 @@ Array Variable::value() const {
 
 void Variable::check_writable(const char* function) const {
   if (read_only_) {
-    fail<ValueError>(
-        "{}: a broadcast view is read-only; write to a copy, made by asarray(x, copy=True)",
-        function);
+    fail<ValueError>("{}: a broadcast view is read-only; write to plait.copy(x) instead", function);
   }
 }
 

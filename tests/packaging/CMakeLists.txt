@@ -20,6 +20,7 @@ plait_add_test(packaging.fetch_shared
 
 if(PLAIT_BUILD_PYTHON)
   plait_add_test(packaging.pip FULL COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_pip.sh ${work}/pip
-    ${Python_EXECUTABLE} ${toolchain} -DCMAKE_BUILD_TYPE=$<CONFIG> -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+    ${Python_EXECUTABLE} $<IF:$<CONFIG:>,None,$<CONFIG>> ${toolchain}
+    -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
     -DPLAIT_WARNINGS_AS_ERRORS=${PLAIT_WARNINGS_AS_ERRORS})
 endif()

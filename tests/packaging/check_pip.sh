@@ -2,7 +2,7 @@
 # Installs the Python package from a wheel and from a git URL, each into a new virtual environment,
 # and runs k-means there. It needs a package index.
 #
-#   check_pip.sh WORK PYTHON [CMAKE_OPTIONS]
+#   check_pip.sh WORK PYTHON CONFIG [CMAKE_OPTIONS]
 set -euo pipefail
 
 source_dir=$(cd "$(dirname "$0")/../.." && pwd)
@@ -21,7 +21,8 @@ unset "${!GIT_@}" PYTHONPATH PLAIT_WGPU_LIBRARY PLAIT_NVRTC_LIBRARY
 # The build folder is to pip's clone as a preset's is to the working tree. The relative paths are
 # then the same, and ccache already has the library's objects.
 export TMPDIR=$work/tmp CCACHE_BASEDIR=$work/tmp SKBUILD_BUILD_DIR=build/wheel
-CMAKE_ARGS=$(printf '%q ' "${@:3}")
+export SKBUILD_CMAKE_BUILD_TYPE=$3
+CMAKE_ARGS=$(printf '%q ' "${@:4}")
 export CMAKE_ARGS PIP_DISABLE_PIP_VERSION_CHECK=1 GIT_CONFIG_GLOBAL=/dev/null
 
 repository=$work/tmp/repository

@@ -7,6 +7,7 @@ import operator
 import pickle
 import re
 
+import ml_dtypes
 import numpy as np
 import plait as pl
 import pytest
@@ -146,6 +147,10 @@ def test_bfloat16_reaches_numpy_as_float32(device):
     x = pl.asarray([1.00390625, 2.0**100], dtype=pl.bfloat16)
     same(x, np.float32([1, 2.0**100]))
     assert x.tolist() == [1, 2.0**100]
+    host = np.array([1.5, 3, 2.0**100], ml_dtypes.bfloat16)
+    for data in host, host[::-2], host[0]:
+        assert pl.asarray(data).dtype == pl.bfloat16
+        same(pl.asarray(data), data.astype(np.float32))
 
 
 def test_an_array_with_no_axes_is_a_number(device):

@@ -40,7 +40,8 @@ COPIES = {
     "asarray": lambda xp, x: xp.asarray(x, copy=True),
     "astype": lambda xp, x: xp.astype(x, x.dtype),
     "contiguous": lambda xp, x: xp.ascontiguousarray(x.T),
-    "copy": lambda xp, x: copy.copy(x[1]),
+    "copy": lambda xp, x: xp.copy(x),
+    "copy.copy": lambda xp, x: copy.copy(x[1]),
     "deepcopy": lambda xp, x: copy.deepcopy(x),
 }
 
