@@ -66,7 +66,7 @@ nb::object numpy_if_array(nb::handle object) {
 // ndarray. A priority would defer both, and leave the ndarray unchanged.
 nb::object apply_ufunc(nb::handle self, nb::handle ufunc, const nb::str& method,
                        const nb::args& inputs, const nb::kwargs& options) {
-  bool is_plain_call = method.equal(nb::str("__call__")) && options.size() == 0;
+  bool is_plain_call = method.equal(nb::str("__call__")) && options.empty();
   if (is_plain_call && inputs.size() == 2 && self.is(inputs[1]) &&
       Variable::inside(inputs[0]) == nullptr) {
     nb::str name(ufunc.attr("__name__"));

@@ -97,6 +97,7 @@ GROUPS["conversions"] = {
     "where": Row(elementwise.where, args.where),
     "asarray": Row(structure.asarray, args.asarray),
     "ascontiguousarray": Row(structure.ascontiguousarray, args.unary()),
+    "copy": Row(lambda x: model.converted(x, x.dtype), args.unary()),
     "concat": Row(structure.join(np.concat), args.join(adds_axis=False)),
     "stack": Row(structure.join(np.stack), args.join(adds_axis=True)),
 }
