@@ -66,6 +66,38 @@ std::string spell(Bits bits, DType dtype) {
   return dtype == int64 ? std::to_string(integer_from_bits(dtype, bits)) : std::to_string(bits);
 }
 
+// Calls `visit` with a value of the C++ type for `dtype`, which is no half. Bools count as bytes.
+template <class Visit>
+void with_host_type(DType dtype, Visit visit) {
+  switch (dtype) {
+    case int8: return visit(std::int8_t{});
+    case int16: return visit(std::int16_t{});
+    case int32: return visit(std::int32_t{});
+    case int64: return visit(std::int64_t{});
+    case uint16: return visit(std::uint16_t{});
+    case uint32: return visit(std::uint32_t{});
+    case uint64: return visit(std::uint64_t{});
+    case float32: return visit(float{});
+    case float64: return visit(double{});
+    default: return visit(std::uint8_t{});
+  }
+}
+
+// Whether a C++ cast gives the same as a kernel's. It does not saturate.
+bool is_native_cast(DType from, DType to) {
+  return !is_half(from) && !is_half(to) && !(is_floating(from) && is_integer(to));
+}
+
+template <class From, class To>
+void cast_all(const void* source, void* destination, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    From given;
+    std::memcpy(&given, static_cast<const char*>(source) + i * sizeof(From), sizeof(From));
+    auto cast = static_cast<To>(given);  // NOLINT(bugprone-signed-char-misuse): it is a number
+    std::memcpy(static_cast<char*>(destination) + i * sizeof(To), &cast, sizeof(To));
+  }
+}
+
 }  // namespace
 
 Bits convert(Bits bits, DType from, DType to) {
@@ -83,6 +115,12 @@ Bits element_at(const void* elements, DType dtype, std::size_t i) {
 void convert(const void* source, DType from, void* destination, DType to, std::size_t count) {
   constexpr std::size_t kLongCount = 32 << 10;
   LongWork work(count >= kLongCount);
+  if (is_native_cast(from, to)) {
+    return with_host_type(from, [&]<class From>(From) {
+      if (to == bool_) return cast_all<From, bool>(source, destination, count);
+      with_host_type(to, [&]<class To>(To) { cast_all<From, To>(source, destination, count); });
+    });
+  }
   for (std::size_t i = 0; i < count; ++i) {
     Bits bits = convert(element_at(source, from, i), from, to);
     std::memcpy(static_cast<char*>(destination) + i * itemsize(to), &bits, itemsize(to));
