@@ -6,15 +6,18 @@
 #include <cmath>
 #include <cstring>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "argument.h"
 #include "core/host.h"
+#include "core/waits.h"
 #include "ops/access.h"
 #include "ops/check.h"
 #include "ops/convert.h"
 #include "plait/creation.h"
 #include "plait/elementwise.h"
+#include "plait/interop.h"
 #include "plan/evaluate.h"
 
 namespace plait::python {
@@ -91,6 +94,24 @@ bool is_nesting(nb::handle object) {
 bool is_raw_bytes(nb::handle object, const Py_buffer& buffer) {
   nb::int_ rank(buffer.ndim);
   return buffer.itemsize == 1 && !nb::getattr(object, "ndim", rank).equal(rank);
+}
+
+// Copies the elements in row-major order. Python does so one at a time, and keeps the GIL.
+void pack(const Py_buffer& buffer, const Shape& shape, DType dtype, void* destination) {
+  bool suits_kernel = std::cmp_greater_equal(buffer.len, LongWork::kBytes) &&
+                      buffer.strides != nullptr && buffer.suboffsets == nullptr &&
+                      reinterpret_cast<std::uintptr_t>(buffer.buf) % itemsize(dtype) == 0;
+  Shape strides;
+  for (int axis = 0; suits_kernel && axis < buffer.ndim; ++axis) {
+    suits_kernel = buffer.strides[axis] % buffer.itemsize == 0;
+    strides.push_back(buffer.strides[axis] / buffer.itemsize);
+  }
+  if (suits_kernel) {
+    DType words = unsigned_like(dtype);
+    copy_to(borrow(buffer.buf, words, shape, {.strides = strides}), destination, words);
+  } else if (PyBuffer_ToContiguous(destination, &buffer, buffer.len, 'C') != 0) {
+    throw nb::python_error();
+  }
 }
 
 // What NumPy calls the dtype of `object`, or else its type.
@@ -306,7 +327,7 @@ void HostData::read_buffer(nb::handle object) {
   }
   std::uint8_t* first = allocate();
   std::uint8_t* last = first + buffer->len;
-  if (PyBuffer_ToContiguous(first, buffer.get(), buffer->len, 'C') != 0) throw nb::python_error();
+  pack(*buffer, shape_, dtype_, first);
   if (format.is_swapped) {
     for (std::uint8_t* element = first; element != last; element += buffer->itemsize) {
       std::reverse(element, element + buffer->itemsize);

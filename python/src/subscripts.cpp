@@ -58,10 +58,10 @@ class Key {
   void add_host_array(const HostData& data, bool has_own_dtype) {
     std::vector<std::int64_t> positions(static_cast<std::size_t>(element_count(data.shape())));
     if (has_own_dtype || !positions.empty()) check_dtype(data.dtype());
-    for (std::size_t i = 0; i < positions.size(); ++i) {
-      Bits bits = ops::element_at(data.data(), data.dtype(), i);
-      positions[i] = data.dtype() == uint64 ? std::int64_t{detail::Int(bits)}
-                                            : integer_from_bits(data.dtype(), bits);
+    ops::convert(data.data(), data.dtype(), positions.data(), int64, positions.size());
+    if (data.dtype() == uint64) {  // A large one must not wrap, and so count from the end.
+      std::replace_if(
+          positions.begin(), positions.end(), [](auto i) { return i < 0; }, INT64_MAX);
     }
     entries_.emplace_back(positions, data.shape());
     has_arrays_ = true;

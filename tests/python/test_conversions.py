@@ -38,6 +38,27 @@ def test_numpy_arrays_of_any_layout_go_there_and_back(device, name):
             assert x.tolist() == host.tolist()
 
 
+@pytest.mark.parametrize("name", ["bool", "int8", "float16", ">f4", "int64"])
+def test_large_buffers_of_any_layout(name):
+    data = np.random.default_rng(0).integers(0, 7, (1031, 1033)).astype(name)
+    fields = np.zeros(data.shape, [("data", name), ("gap", "u1")])
+    fields["data"] = data
+    unaligned = np.frombuffer(b"\0" + data.tobytes(), name, offset=1)
+    layouts = [data.T, data[::-1, 1:], np.broadcast_to(data[:, :1], data.shape), unaligned[::-1]]
+    for host in [*layouts, fields["data"]]:
+        same(pl.asarray(host), host.astype(host.dtype.newbyteorder("=")))
+
+
+@pytest.mark.parametrize("name", NUMPY_DTYPES)
+def test_host_data_is_converted_as_astype_converts(name):
+    words = np.random.default_rng(0).integers(0, 2**64, 257, dtype=np.uint64)
+    # Just above a tie between two float32, by less than a float64 can tell.
+    words[:3] = 0, 2**63, 0x4000_0040_0000_0001
+    host = words % 2 == 0 if name == "bool" else words.view(name)
+    for wanted in NUMPY_DTYPES:
+        same(pl.asarray(host, dtype=wanted), np.asarray(pl.astype(pl.asarray(host), wanted)))
+
+
 @pytest.mark.parametrize(
     ("data", "expected"),
     [
