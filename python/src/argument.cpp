@@ -82,7 +82,8 @@ Operand Argument::operand() const {
   if (Variable::inside(object_) != nullptr) return array();
   std::optional<Number> number = Number::from(object_);
   if (!number) return array();
-  return number->scalar_for(function_, neighbour_ != nullptr ? neighbour_->dtype() : int64);
+  bool beside_numbers = neighbour_ != nullptr && neighbour_->dtype() != bool_;
+  return number->scalar_for(function_, beside_numbers ? neighbour_->dtype() : int64);
 }
 
 Operand Argument::operand(DType dtype) const {

@@ -44,14 +44,27 @@ constexpr Operator kOperators[] = {
 
 enum class Form { plain, reflected, in_place };
 
-// Bytes are a buffer, but hardly meant as one beside an operator.
 bool is_operand(nb::handle other) {
-  if (Variable::inside(other) != nullptr) return true;
-  return is_host_data(other) && !PyBytes_Check(other.ptr());
+  PyObject* raw = other.ptr();
+  if (Variable::inside(other) != nullptr || PyFloat_Check(raw) || PyLong_Check(raw)) return true;
+  // Bytes are a buffer, but hardly meant as one beside an operator.
+  if (!is_host_data(other) || PyBytes_Check(raw)) return false;
+  // This is how a type with operators of its own asks NumPy's arrays to leave them to it.
+  return !nb::getattr(other.type(), "__array_ufunc__", other).is_none();
+}
+
+// Python would compare identities, and so call a complex number or a Fraction unequal.
+void refuse_if_number(const char* function, nb::handle other) {
+  if (nb::isinstance(other, nb::module_::import_("numbers").attr("Number"))) {
+    fail<TypeError>("{}: an array cannot be compared with {}", function, name_of_type(other));
+  }
 }
 
 nb::object apply(const Operator& op, Form form, Self self, nb::handle other) {
-  if (!is_operand(other)) return nb::not_implemented();
+  if (!is_operand(other)) {
+    if (op.in_place == nullptr) refuse_if_number(op.function, other);
+    return nb::not_implemented();
+  }
   Variable& x = *self.p;
   Operand y = operand_beside(x, op.combine, {other, op.function, "the operand", &x});
   if (form == Form::plain) return Variable::wrap(op.combine(x.value(), y));
@@ -91,7 +104,10 @@ void bind_divmod(ArrayClass& array, const char* name, bool reflected) {
 }
 
 bool contains(const Variable& x, nb::handle value) {
-  if (!is_operand(value)) return false;
+  if (!is_operand(value)) {
+    refuse_if_number("__contains__", value);
+    return false;
+  }
   Operand wanted = operand_beside(x, equal, {value, "__contains__", "the value", &x});
   return any(equal(x.value(), wanted)).item<bool>();
 }

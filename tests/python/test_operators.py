@@ -1,6 +1,8 @@
 """Operators, with arrays, Python's numbers and NumPy's objects on either side."""
 
 import operator as op
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import plait as pl
@@ -88,6 +90,8 @@ def test_integers_beyond_64_bits():
     for x, huge in (most, 2**64), (most > 0, -(2**63) - 1), (pl.ones(1), 10**400):
         with pytest.raises(ValueError, match="add: an integer beyond 64 bits does not fit"):
             x + huge
+    with pytest.raises(ValueError, match="where: an integer beyond 64 bits does not fit int64"):
+        pl.where(most > 0, 1, 2**70)
 
 
 def test_other_types_get_their_turn():
@@ -95,14 +99,24 @@ def test_other_types_get_their_turn():
         def __radd__(self, _):
             return "other"
 
+    class Aloof(Other, list):
+        __array_ufunc__ = None
+
     x = pl.ones(2)
-    assert x + Other() == "other"
+    assert x + Other() == x + Aloof() == "other"
     assert op.eq(x, None) is False and op.ne(x, "a") is True
     for other in None, "a", b"ab", 1j, {1}:
         with pytest.raises(TypeError):
             x + other
     with pytest.raises(TypeError, match="unhashable"):
         hash(x)
+
+
+@pytest.mark.parametrize("one", [1 + 0j, Fraction(1), Decimal(1)])
+def test_other_kinds_of_number_are_not_called_unequal(one):
+    for compare in op.eq, op.ne, op.contains:
+        with pytest.raises(TypeError, match=f"cannot be compared with .*{type(one).__name__}"):
+            compare(pl.ones(2), one)
 
 
 def test_numpy_writes_to_its_own_arrays_only():
