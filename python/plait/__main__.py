@@ -22,7 +22,7 @@ def main() -> None:
         for status in plait.list_devices():
             print(f"  {status.name:10}{describe(status)}")
         print(f"\nDefault: {plait.default_device()} (set PLAIT_DEVICE to choose another)")
-    except (plait.DeviceError, ValueError) as error:
+    except (plait.DeviceError, OSError, ValueError) as error:
         sys.exit(f"\nplait: {error}")
 
 

@@ -76,3 +76,6 @@ def test_the_module_lists_the_devices():
     refused = python("-m", "plait", PLAIT_DEVICE="gpu")
     assert refused.returncode == 1
     assert 'PLAIT_DEVICE: "gpu" is not a device name' in refused.stderr
+    untraced = python("-m", "plait", PLAIT_DEVICE="cpu", PLAIT_TRACE="/dev/null/trace.json")
+    assert untraced.returncode == 1
+    assert "PLAIT_TRACE: cannot write" in untraced.stderr and "Traceback" not in untraced.stderr
