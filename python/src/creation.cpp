@@ -51,7 +51,10 @@ Result as_array(const Call& call) {
   nb::handle object = call["obj"].object();
   CreateOptions options = options_of(call);
   std::optional<bool> copy = call["copy"].optional_flag();
-  if (Variable::inside(object) != nullptr) return converted("asarray", object, options, copy);
+  if (const Variable* x = Variable::inside(object)) {
+    if (copy != true) return converted("asarray", object, options, copy);
+    return converted("asarray", Variable::wrap(finished_copy(x->value())), options, {});
+  }
   if (copy == false) {
     fail<ValueError>("asarray: copy=False forbids copying host data; from_dlpack shares memory");
   }
@@ -63,6 +66,14 @@ Result as_type(const Call& call) {
   // Here false only allows the array itself to be given back.
   std::optional<bool> copy = call["copy"].flag() ? std::optional(true) : std::nullopt;
   return converted("astype", call["x"].array_object(), options, copy);
+}
+
+Result filled(const Call& call) {
+  CreateOptions options = options_of(call);
+  if (const Variable* value = Variable::inside(call["fill_value"].object())) {
+    options = {options.dtype.value_or(value->dtype()), options.device.value_or(value->device())};
+  }
+  return full(call["shape"].shape(), call["fill_value"].scalar(options.dtype), options);
 }
 
 Result range(const Call& call) {
@@ -90,8 +101,9 @@ void bind_creation(nb::module_& module) {
          "gives 0. With `copy=False`, `x` is given back itself if nothing changes.",
          as_type);
   define(module, "copy(x: Array, /) -> Array",
-         "An independent array on the same device. It takes no memory until either is written to.",
-         [](const Call& call) { return call["x"].array(); });
+         "An independent array on the same device. It takes no memory until either is written to, "
+         "but memory that is shared by DLPack is copied before the call returns.",
+         [](const Call& call) { return finished_copy(call["x"].array()); });
 
   for (const Filler& filler : kFillers) {
     define(module, fmt::format("{}(shape: ShapeLike, *, {}) -> Array", filler.name, kOptions),
@@ -106,11 +118,9 @@ void bind_creation(nb::module_& module) {
         });
   }
   define(module, "full(shape: ShapeLike, fill_value: NumberLike, *, " + kOptions + ") -> Array",
-         "`fill_value` everywhere. The default dtype is bool, int64 or float32, by its kind.",
-         [](const Call& call) {
-           CreateOptions options = options_of(call);
-           return full(call["shape"].shape(), call["fill_value"].scalar(options.dtype), options);
-         });
+         "`fill_value` everywhere. A number gives bool, int64 or float32 by default, and a "
+         "Plait array with no axes its own dtype and device.",
+         filled);
   define(module, "full_like(x: Array, /, fill_value: NumberLike, *, " + kOptions + ") -> Array",
          "`fill_value` in the shape of `x`, and by default with its dtype and device.",
          [](const Call& call) {

@@ -6,11 +6,9 @@
 
 #include "bindings.h"
 #include "core/engine_lock.h"
-#include "core/waits.h"
 #include "function.h"
 #include "graph/exposure.h"
 #include "ops/operands.h"
-#include "plait/control.h"
 #include "plait/interop.h"
 #include "plait/manipulation.h"
 
@@ -234,16 +232,6 @@ Array import_capsule(nb::handle capsule) {
     return take_over(capsule, given, {.version = dlpack::kVersion, .tensor = given->tensor});
   }
   fail<TypeError>("from_dlpack: __dlpack__ did not return an unused DLPack capsule");
-}
-
-// A copy of a window, complete on return, since its owner may write at once in any stream.
-Array finished_copy(const Array& window) {
-  Array result = copy(window);
-  eval(result);
-  EngineLock lock;
-  WaitPolicy policy(WaitPolicy::yielding);
-  ops::Access::backend(result.device()).memory().synchronize();
-  return result;
 }
 
 Result import_array(const Call& call) {

@@ -59,12 +59,13 @@ Result unpickled(const Call& call) {
 void bind_pickling(nb::module_& module, ArrayClass& array) {
   array
       .def(
-          "__copy__", [](const Variable& x) { return Variable::wrap(x.value()); },
-          nb::sig("def __copy__(self) -> Array"),
-          "An independent array on the same device. It takes no memory until either is written to.")
+          "__copy__", [](const Variable& x) { return Variable::wrap(finished_copy(x.value())); },
+          nb::sig("def __copy__(self) -> Array"), "The same as `plait.copy(self)`.")
       .def(
           "__deepcopy__",
-          [](const Variable& x, nb::handle /*memo*/) { return Variable::wrap(x.value()); },
+          [](const Variable& x, nb::handle /*memo*/) {
+            return Variable::wrap(finished_copy(x.value()));
+          },
           nb::arg().none(), nb::sig("def __deepcopy__(self, memo: object, /) -> Array"),
           "The same as `__copy__`.")
       .def("__reduce__", pickled, nb::sig("def __reduce__(self) -> tuple[Any, ...]"),

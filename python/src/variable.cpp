@@ -5,10 +5,13 @@
 #include <utility>
 
 #include "core/engine_lock.h"
+#include "core/waits.h"
+#include "graph/exposure.h"
 #include "graph/make.h"
 #include "ops/operands.h"
 #include "ops/subscript.h"
 #include "ops/update.h"
+#include "plait/control.h"
 #include "plait/interop.h"
 
 namespace plait::python {
@@ -115,6 +118,16 @@ void Variable::update(const char* function, Combiner combine, const Operand& oth
   EngineLock lock;
   if (is_view()) return ops::update_part(storage(), layout_, function, combine, other);
   value_ = ops::combined(function, combine, value_, other);
+}
+
+Array finished_copy(const Array& x) {
+  EngineLock lock;
+  if (!graph::is_window(ops::node_of("copy", x))) return x;
+  Array result = copy(x);
+  eval(result);
+  WaitPolicy policy(WaitPolicy::yielding);
+  Access::backend(result.device()).memory().synchronize();
+  return result;
 }
 
 }  // namespace plait::python

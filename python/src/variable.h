@@ -77,4 +77,7 @@ class Variable {
   bool read_only_ = false;
 };
 
+/// `x` as it is now. If it is a window, its owner may write at once afterwards, in any stream.
+Array finished_copy(const Array& x);
+
 }  // namespace plait::python

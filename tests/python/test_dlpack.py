@@ -158,6 +158,27 @@ def test_copies_are_independent_at_once():
     assert header_of(x.__dlpack__(max_version=(1, 0), copy=False))[0] == 0
 
 
+@pytest.mark.parametrize(
+    "copy_of",
+    [
+        pl.copy,
+        copy.copy,
+        copy.deepcopy,
+        functools.partial(pl.asarray, copy=True),
+        functools.partial(pl.asarray, dtype=pl.float64, copy=True),
+    ],
+)
+def test_a_copy_of_a_window_needs_no_synchronize(copy_of):
+    source = grid()
+    imported = copy_of(pl.from_dlpack(source)[1:])
+    source += 1
+    lender = pl.asarray(grid(), device="cpu")
+    consumer = np.from_dlpack(lender)
+    exported = copy_of(lender[1:])
+    consumer += 1
+    assert imported.tolist() == exported.tolist() == grid()[1:].tolist()
+
+
 def test_empty_arrays_and_odd_bools():
     assert np.from_dlpack(pl.zeros((0, 3))).shape == (0, 3)
     assert np.from_dlpack(pl.zeros((4, 3))[:0]).shape == (0, 3)

@@ -61,6 +61,8 @@ def test_reduction(name):
         lambda xp, x: xp.empty(shape=0, dtype=xp.bool),
         lambda xp, x: xp.full([2], 7),
         lambda xp, x: xp.full((), xp.max(x), dtype=xp.float64),
+        lambda xp, x: xp.full(2, xp.asarray(0.1, dtype=xp.float64)),
+        lambda xp, x: xp.full(2, xp.asarray(200, dtype=xp.uint8)),
         lambda xp, x: xp.zeros_like(x, dtype=xp.uint8),
         lambda xp, x: xp.ones_like(x),
         lambda xp, x: xp.empty_like(x[:0]),
