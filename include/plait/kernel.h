@@ -1,4 +1,4 @@
-// Kernels and element-wise functions written as C++ lambdas, with the rest of Plait's public API.
+// Kernels and element-wise functions written as C++ lambdas, with all that plait.h has.
 //
 // Plait runs a lambda once over symbolic values, which records what it does, and builds that for
 // the device. Host values that it reads meanwhile become constants.

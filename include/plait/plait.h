@@ -1,4 +1,4 @@
-// All of Plait's public API.
+// Plait's public API, but for users' kernels (kernel.h) and shared memory (interop.h).
 #pragma once
 
 #include "plait/array.h"

@@ -26,7 +26,8 @@ struct StepArguments {
 class PreparedStep {
  public:
   virtual ~PreparedStep() = default;
-  /// Queues or does the work, and counts its launches. If it throws, it has written to no buffer.
+  /// Queues or does the work, and counts its launches. If it throws, it has written to no buffer,
+  /// unless the caller let it be interrupted (see `WaitPolicy`).
   virtual void run(const StepArguments& arguments) = 0;
   /// The strategy and the generated code, for `explain`. Only a step that has not run has them.
   virtual std::string describe() const = 0;

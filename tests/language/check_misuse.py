@@ -56,7 +56,10 @@ def compile_errors(in_kernel="", on_host=""):
 
 
 def main():
-    assert compile_errors("if_((f > 0) & (i < 3), [&] { y[i] = x[i]; })", "k({.threads = 1}, a, a)") == ""
+    assert (
+        compile_errors("if_((f > 0) & (i < 3), [&] { y[i] = x[i]; })", "k({.threads = 1}, a, a)")
+        == ""
+    )
     cases = [({"in_kernel": code}, part) for code, part in IN_KERNEL]
     cases += [({"on_host": code}, part) for code, part in ON_HOST]
     for code, part in cases:
