@@ -2,7 +2,9 @@
 #include "plait/kernel/fused.h"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "core/engine_lock.h"
 #include "graph/make.h"
 #include "language/variants.h"
 #include "ops/check.h"
@@ -15,6 +17,10 @@ namespace plait::detail {
 namespace {
 
 using graph::NodeRef;
+
+// Two folds repay their second step if the first has this many adjacent rows, each this long.
+constexpr std::int64_t kFewestAdjacentRows = 16;
+constexpr std::int64_t kShortestInnerFold = 128;
 
 // The device and shape at which the operands meet, if each has the dtype that `function` takes.
 ops::Frame frame_of(const char* name, const ir::Program& function, std::span<const DType> dtypes,
@@ -57,6 +63,51 @@ record::FunctionPtr only_result(const record::FunctionPtr& function, std::size_t
   single->results = {function->results[result]};
   ir::finalize(*single);
   return single;
+}
+
+// The operand, or what it is an element-wise function of, that reads the largest array.
+const graph::Node& main_source(std::span<const NodeRef> operands) {
+  const graph::Node* source = operands[0].get();
+  auto consider = [&](const graph::Node& node) {
+    if (node.largest_read > source->largest_read) source = &node;
+  };
+  for (const NodeRef& operand : operands) consider(*operand);
+  while (source->kind == graph::Kind::map) {
+    const graph::Node& map = *source;
+    source = &map.input(0);
+    for (std::size_t i = 1; i < map.input_count(); ++i) consider(map.input(i));
+  }
+  return *source;
+}
+
+// Row-major order runs across the memory of a transposed array, and uses one element of each cache
+// line. Folding first the `axes` after the contiguous one reads whole lines. Returns those, if any.
+std::uint32_t inner_axes(std::span<const NodeRef> operands, std::uint32_t axes) {
+  EngineLock lock;
+  const graph::Node& source = main_source(operands);
+  // The partial results of a broadcast could outgrow memory.
+  if (source.kind != graph::Kind::view || source.size > source.input(0).size) return 0;
+  std::uint32_t inner = 0;
+  std::int64_t count = 1;
+  for (std::size_t axis = source.shape.size(); axis-- > 0;) {
+    if ((axes >> axis & 1) == 0) continue;
+    if (std::abs(source.strides[axis]) == 1 && source.shape[axis] >= kFewestAdjacentRows) {
+      return count >= kShortestInnerFold ? inner : 0;
+    }
+    inner |= std::uint32_t{1} << axis;
+    count *= source.shape[axis];
+  }
+  return 0;
+}
+
+// Replaces the operands of a reduction with its results.
+void fold(const ir::ReducerPtr& reducer, std::vector<NodeRef>& nodes, std::uint32_t axes) {
+  std::vector<NodeRef> made;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    made.push_back(graph::reduce(reducer, i, nodes, axes));
+  }
+  nodes.clear();
+  for (NodeRef& node : made) nodes.push_back(plan::admit(std::move(node)));
 }
 
 }  // namespace
@@ -105,18 +156,16 @@ void reduce(std::span<const Array> arrays, const Axes& axes, std::initializer_li
     reducer->identity.push_back(ops::scalar_bits("reduce", part, dtype));
     nodes.push_back(frame.fit(operands[nodes.size()], dtype));
   }
-  std::vector<NodeRef> made;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    made.push_back(graph::reduce(reducer, i, nodes, mask.bits()));
-  }
-  nodes.clear();
+  std::uint32_t inner = options.commutes ? 0 : inner_axes(nodes, mask.bits());
+  if (inner != 0) fold(reducer, nodes, inner);
+  fold(reducer, nodes, mask.bits() & ~inner);  // Dropping later axes has renumbered none of these.
 
   Shape kept = frame.shape;
   for (std::size_t axis = 0; axis < kept.size(); ++axis) {
     if (mask.contains(axis)) kept[axis] = 1;
   }
-  for (std::size_t i = 0; i < made.size(); ++i) {
-    NodeRef node = plan::admit(std::move(made[i]));
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    NodeRef node = std::move(nodes[i]);
     if (options.keepdims) node = ops::reshaped(node, kept);
     results[i] = astype(ops::wrap(std::move(node)), arrays[i].dtype());
   }

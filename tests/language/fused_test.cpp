@@ -102,6 +102,28 @@ TEST_P(Lambdas, ReduceKeepsRowMajorOrder) {
   }
 }
 
+TEST_P(Lambdas, ReduceReadsATransposedArrayAlongMemoryAndKeepsItsOrder) {
+  constexpr std::int64_t kRows = 17, kKept = 2, kColumns = 130;
+  std::vector<unsigned> x;
+  for (std::uint64_t bits : random_bits(kColumns * kKept * kRows, 2)) x.push_back(bits);
+  std::vector<unsigned> expected(kKept);
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    for (std::int64_t kept = 0; kept < kKept; ++kept) {
+      for (std::int64_t column = 0; column < kColumns; ++column) {
+        unsigned element = x[(column * kKept + kept) * kRows + row];
+        expected[kept] = expected[kept] * (element | 1) + element;
+      }
+    }
+  }
+  Array a = permute_dims(reshape(array(x), {kColumns, kKept, kRows}), {2, 1, 0});
+  Array folded = reduce({a | 1, a}, {0, 2}, std::tuple{1U, 0U}, kCompose, {.keepdims = true})[1];
+  if (fused()) {
+    EXPECT_THAT(explain(folded), testing::HasSubstr("Step 1 of 2"));
+  }
+  EXPECT_EQ(folded.shape(), Shape({1, kKept, 1}));
+  EXPECT_THAT(folded, HasValues(expected));
+}
+
 TEST_P(Lambdas, ReduceBroadcastsArraysOfMixedDtypes) {
   auto best = [](auto a, auto b) {
     Value<bool> later = std::get<0>(b) > std::get<0>(a);
