@@ -180,6 +180,8 @@ def near(reference, error, dtype):
 
 def within(reference, ulps, dtype):
     """`reference` with an error of at most `ulps`, after rounding, but never of another sign."""
+    if traits.flushes:  # A subnormal that it could have flushed may be rounded twice.
+        ulps = np.where(np.abs(reference) < dtype.working.tiny, max(ulps, 1), ulps)
     error = (ulps - 0.5) * dtypes.ulp(reference, dtype.working)
     return near(reference, np.minimum(error, np.abs(reference) * 0.999), dtype)
 
