@@ -39,14 +39,39 @@ Value sign_of(Value x) {
 // Whether a division that truncated, leaving `rest`, went up rather than down.
 Value rounded_up(Value rest, Value divisor) { return (rest != 0) & ((rest < 0) != (divisor < 0)); }
 
-Value floored_remainder(Value a, Value b) {
+// A device may flush a subnormal remainder on the way to a normal result, so a divisor that could
+// leave one is scaled by this, which is exact.
+constexpr double kClearOfSubnormals = 0x1p64;
+
+Value is_tiny(Value x) {
+  double least_normal = x.dtype() == float64 ? 0x1p-1022 : 0x1p-126;
+  return magnitude_bits(x) < bits_from_real(x.dtype(), least_normal * kClearOfSubnormals);
+}
+
+Value floored_rest(Value a, Value b) {
   Value rest = a % b;
-  if (is_unsigned_integer(a.dtype())) return rest;
-  Value floored = select(rounded_up(rest, b), rest + b, rest);
-  return is_floating(a.dtype()) ? copy_sign(floored, b) : floored;  // For the sign of a zero.
+  return is_unsigned_integer(a.dtype()) ? rest : select(rounded_up(rest, b), rest + b, rest);
+}
+
+Value floored_remainder(Value a, Value b) {
+  if (!is_floating(a.dtype())) return floored_rest(a, b);
+  Value tiny = is_tiny(b);
+  Value scale = select(tiny, kClearOfSubnormals, constant_like(a, 1));
+  ir::Variable dividend(a);
+  // Reduced first, so that it cannot overflow.
+  a.builder().if_(tiny, [&] { dividend.set(a % (b * scale) * scale); });
+  Value unscale = select(tiny, 1 / kClearOfSubnormals, constant_like(a, 1));
+  return copy_sign(floored_rest(dividend.get(), b * scale) * unscale,
+                   b);  // For the sign of a zero.
 }
 
 Value floored_quotient(Value a, Value b) {
+  if (is_floating(a.dtype())) {
+    // With a larger dividend, the quotient is too large for the remainder to matter.
+    Value scale = select(is_tiny(b) & (abs(a) < 1), kClearOfSubnormals, constant_like(a, 1));
+    a = a * scale;
+    b = b * scale;
+  }
   Value ratio = a / b;
   if (is_unsigned_integer(a.dtype())) return ratio;
   Value rest = a % b;

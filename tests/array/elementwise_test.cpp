@@ -270,6 +270,14 @@ TEST_P(Elementwise, CompositesNeitherOverflowNorLoseSigns) {
   EXPECT_THAT(signbit(array({Float16::from_bits(0xfe00)})), HasValues({1}));
 }
 
+TEST_P(Elementwise, FlooredDivisionKeepsASubnormalRemainder) {
+  // Each dividend leaves 2^-147, which a device may flush, but every result is normal.
+  Array divisor = array({-0x1.fffffep-124F});
+  EXPECT_THAT(remainder(array({0x1p-123F, 0x1p117F}), divisor),
+              HasValues({-0x1.fffffcp-124F, -0x1.fffffcp-124F}));
+  EXPECT_THAT(floor_divide(array({0x1p-123F}), divisor), HasValues({-2}));
+}
+
 TEST_P(Elementwise, OperatorsAndLogic) {
   Array a = array({-7, 6});
   EXPECT_THAT(10 - -a * 2 + +a, HasValues({-11, 28}));

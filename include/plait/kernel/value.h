@@ -306,8 +306,10 @@ PLAIT_OPERATOR(>=, compare, "less_equal", b, a)
   template <class X>                                           \
   requires detail::kHasCompounds<std::remove_cvref_t<X>>       \
   void operator sign(X&& x, int) { std::forward<X>(x) compound 1; }
+// NOLINTBEGIN(bugprone-macro-repeated-side-effects)
 PLAIT_STEP(++, +=)
 PLAIT_STEP(--, -=)
+// NOLINTEND(bugprone-macro-repeated-side-effects)
 #undef PLAIT_STEP
 
 /// In C++20, `x[i, j]` would silently be `x[j]`.
