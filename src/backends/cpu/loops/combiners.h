@@ -26,13 +26,19 @@ template <class T> HWY_INLINE T bit_or(T a, T b) { return a | b; }
 template <class T> HWY_INLINE T bit_xor(T a, T b) { return a ^ b; }
 // clang-format on
 
+// Not `a + b`, whose operands a compiler may swap in some lanes and so pick the other NaN.
+template <class T>
+HWY_INLINE T first_nan(T a, T b) {
+  return std::isnan(a) ? a : b;
+}
+
 // Comparing both ways round gives both operands when they are equal, whose signs then combine.
 template <class T>
 HWY_INLINE T minimum(T a, T b) {
   T least = a < b ? a : b;
   if constexpr (kReal<T>) {
     auto bits = std::bit_cast<Unsigned<T>>(least) | std::bit_cast<Unsigned<T>>(b < a ? b : a);
-    return std::isunordered(a, b) ? a + b : std::bit_cast<T>(bits);
+    return std::isunordered(a, b) ? first_nan(a, b) : std::bit_cast<T>(bits);
   }
   return least;
 }
@@ -42,7 +48,7 @@ HWY_INLINE T maximum(T a, T b) {
   T greatest = a > b ? a : b;
   if constexpr (kReal<T>) {
     auto bits = std::bit_cast<Unsigned<T>>(greatest) & std::bit_cast<Unsigned<T>>(b > a ? b : a);
-    return std::isunordered(a, b) ? a + b : std::bit_cast<T>(bits);
+    return std::isunordered(a, b) ? first_nan(a, b) : std::bit_cast<T>(bits);
   }
   return greatest;
 }
