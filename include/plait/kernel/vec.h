@@ -39,8 +39,8 @@ class Vec {
   std::array<Var<T>, N> elements_;
 };
 
-template <detail::Term... Xs>
-Vec(Xs...) -> Vec<detail::Common<Xs...>, sizeof...(Xs)>;
+template <detail::Term A, detail::Term B, detail::Term... Rest>
+Vec(A, B, Rest...) -> Vec<detail::Common<A, B, Rest...>, 2 + sizeof...(Rest)>;
 
 }  // namespace plait::kernel
 

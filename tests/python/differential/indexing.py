@@ -35,9 +35,9 @@ def positions_of(x):
     return np.arange(x.size).reshape(x.shape)
 
 
-def bad_device_index(result_size):
+def bad_device_index(shape):
     """One that nothing uses may go unreported."""
-    return LateIndexError() if result_size > 0 else Unspecified()
+    return LateIndexError(shape) if np.prod(shape) > 0 else Unspecified()
 
 
 def checked_key(x, key, check_value=lambda shape: None):
@@ -55,7 +55,7 @@ def checked_key(x, key, check_value=lambda shape: None):
             raise Unspecified from None
         shape = np.shape(blank[tuple(harmless)])
         check_value(shape)
-        raise bad_device_index(np.prod(shape)) from None
+        raise bad_device_index(shape) from None
     check_value(shape)
     return key
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from . import arguments
 from .data import special_values, spell
 from .dtypes import KINDS
+from .model import LateIndexError
 from .runner import model_scope
 from .table import GROUPS
 from .writer import Abandoned, Line, Writer
@@ -42,12 +43,31 @@ def assign(w):
     w.run(f"{target} = {arguments.written_value(w, x, target, KINDS)}", x)
 
 
+def hides_an_error(w, x, target, change):
+    """Whether the model would stop at a bad index on the device, where Plait goes on to an operator
+    that is a mistake too."""
+    try:
+        eval(target, w.scope)
+    except LateIndexError as late:
+        part = w.scope["xp"].zeros(late.args[0], dtype=w[x].dtype)
+        try:
+            exec(f"part {change}", w.scope | {"part": part})
+        except Exception:
+            return True
+    except Exception:
+        pass
+    return False
+
+
 def update(w):
     symbol = w.pick([row.symbol for row in GROUPS["arithmetic"].values()])
     x = w.array("f" if symbol == "/" else "ui" if symbol[0] in "&|^<>" else "uif", writable=True)
     target = x if w.one_in(2) else f"{x}[{arguments.subscript(w, x, with_arrays=w.one_in(3))}]"
     kinds = KINDS[: KINDS.index(w[x].dtype.kind) + 1]
-    text = f"{target} {symbol}= {arguments.written_value(w, x, target, kinds)}"
+    change = f"{symbol}= {arguments.written_value(w, x, target, kinds)}"
+    if hides_an_error(w, x, target, change):
+        return
+    text = f"{target} {change}"
     # A loop is checked as one step, which is fair only if nothing in it rounds.
     loops = w[x].dtype.kind != "f" and w[x].size <= 1000 and target == x and w.one_in(8)
     w.run(f"for _ in range({DEEP_LOOP}): {text}" if loops else text, x)

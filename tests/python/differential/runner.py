@@ -94,6 +94,8 @@ def compare_outcomes(line, got, expected):
     allowed = model.error_types(expected.error)
     if expected.error and not allowed:
         raise expected.error
+    if isinstance(got.error, NameError):  # Shortening has dropped a line that this one needs.
+        raise got.error
     if got.error and not isinstance(got.error, allowed):
         wanted = " or ".join(kind.__name__ for kind in allowed) or "no error"
         raise Mismatch(f"it raises {got.error!r}, where {wanted} is due")
