@@ -87,7 +87,8 @@ class GpuExecutor final : public plan::Executor {
     const char* suffix = info().name.starts_with("cuda") ? "cu" : "wgsl";
     if (driver_->capabilities().checks) suffix = "txt";
     std::string path = fmt::format("{}/{}.{}", *folder, program.digest.hex(), suffix);
-    if (!(std::ofstream(path) << driver_->source(program))) {
+    std::string source = driver_->source(program);  // A kernel that is refused leaves no file.
+    if (!(std::ofstream(path) << source)) {
       fail<FileError>("PLAIT_DUMP_KERNELS: cannot write {}", path);
     }
   }
