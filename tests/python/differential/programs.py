@@ -4,8 +4,6 @@ import contextlib
 import re
 from random import Random
 
-from hypothesis import strategies as st
-
 from . import arguments, scatters, selection
 from .data import special_values, spell
 from .dtypes import KINDS
@@ -102,7 +100,9 @@ def add_statement(w):
         w.delete(dead)
 
 
-def write_program(random, supported, sizes):
+def random_program(seed, supported, sizes):
+    """A tuple of lines, over the `supported` dtypes and with inputs up to one of `sizes`."""
+    random = Random(seed)
     w = Writer(random, model_scope(), supported, random.choice(sizes))
     for _ in range(random.choice(LENGTHS)):
         add_statement(w)
@@ -110,12 +110,6 @@ def write_program(random, supported, sizes):
     if names and w.one_in(2):
         w.lines.append(Line(f"xp.eval({', '.join(names)})"))
     return (*w.lines, *(Line(f"read({name})") for name in names))
-
-
-def programs(supported, sizes):
-    """Tuples of lines, over the `supported` dtypes and with inputs up to one of `sizes`."""
-    # If Hypothesis drew every choice, three lines in four would repeat those of earlier programs.
-    return st.randoms(use_true_random=True).map(lambda r: write_program(r, supported, sizes))
 
 
 def special_programs(dtype, supported):

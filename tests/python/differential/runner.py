@@ -6,6 +6,7 @@ the fused value too, and the unfused run goes on from that value.
 """
 
 import contextlib
+import functools
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -23,9 +24,14 @@ read = lambda *arrays: [np.array(x) for x in arrays]
 """
 
 
+@functools.lru_cache(maxsize=1024)
+def compiled(text):
+    return compile(text, "<program>", "exec")
+
+
 def scope_with(xp):
     scope = {"xp": xp}
-    exec(PROLOGUE, scope)
+    exec(compiled(PROLOGUE), scope)
     return scope
 
 
@@ -64,7 +70,7 @@ class Run:
         outcome = Outcome()
         self.scope["read"] = lambda *arrays: outcome.reads.extend(self.read(*arrays))
         try:
-            exec(line.text, self.scope)
+            exec(compiled(line.text), self.scope)
         except Exception as error:
             outcome.error = error.with_traceback(None)  # Its frames would keep arrays alive.
         return outcome
@@ -84,8 +90,9 @@ def compare(name, got, expected):
     """Checks the NumPy array `got` against the model's array."""
     if got.shape != expected.shape:
         raise Mismatch(f"it is {got.shape}, not {expected.shape}", f"{name}.shape")
-    wrong = np.argwhere(~expected.accepts(got))
-    if len(wrong) > 0:
+    accepted = expected.accepts(got)
+    if not accepted.all():
+        wrong = np.argwhere(~accepted)
         at = tuple(map(int, wrong[0]))
         right = [str(expected.values[at])]
         right += [f"{low[at]} to {high[at]}" for low, high in expected.ranges]

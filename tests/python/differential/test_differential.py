@@ -1,25 +1,27 @@
 """Random programs agree with NumPy, and fused with unfused. docs/testing.md has the long mode."""
 
 import collections
+import itertools
 import os
 from types import SimpleNamespace
 
-import hypothesis
 import numpy as np
 import plait
 import pytest
 
 from . import dtypes, model, runner, table
-from .programs import programs, special_programs
+from .programs import random_program, special_programs
 
-# Each takes about 10 seconds. A GPU's go to compiling kernels.
+# Each takes under 10 seconds. A GPU's go to compiling kernels.
 QUICK_COUNTS = {"cpu": 200, "webgpu": 4, "cuda": 12, "check": 60}
 # A program's inputs have at most one of these numbers of elements.
 QUICK_SIZES = (24, 24, 150, 150, 1100, 5000, 70000)
 LONG_SIZES = (*QUICK_SIZES, *QUICK_SIZES, *QUICK_SIZES, 20000, 300000, 1100000)
 
 LONG_COUNT = int(os.environ.get("PLAIT_DIFFERENTIAL_COUNT", 0))
-SEED = int(os.environ.get("PLAIT_DIFFERENTIAL_SEED", 0))
+FIRST_SEED = int(os.environ.get("PLAIT_DIFFERENTIAL_SEED", 0))
+CHOSEN_SIZES = [int(size) for size in os.environ.get("PLAIT_DIFFERENTIAL_SIZES", "").split()]
+MOST_FAILURES = 10
 
 
 @pytest.fixture(autouse=True)
@@ -32,45 +34,32 @@ def dtypes_of(device):
     return [dtype for name, dtype in dtypes.DTYPES.items() if device.supports(getattr(plait, name))]
 
 
-def search(device, count, sizes, journal, xp=plait):
-    """Checks `count` programs. Gives some counts, and the script of a failure if there is one."""
+def search(device, seeds, sizes, journal, counts, xp=plait):
+    """Checks the program of each seed and adds to `counts`. Yields a script for each failure."""
     model.traits.set_for(str(device))
-    counts = collections.Counter()
-
-    @hypothesis.seed(SEED)
-    @hypothesis.settings(
-        max_examples=count,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(hypothesis.HealthCheck),
-        phases=[hypothesis.Phase.generate],  # The runner shortens a failing program itself.
-    )
-    @hypothesis.given(programs(dtypes_of(device), sizes))
-    def agree(program):
-        journal.write_text("\n".join(map(str, program)))  # In case the process crashes.
+    supported = dtypes_of(device)
+    for seed in seeds:
+        program = random_program(seed, supported, sizes)
+        journal.write_text("\n".join(map(str, (f"# Seed {seed}", *program))))  # In case of a crash.
         counts.update(programs=1, results=sum(line.subject is not None for line in program))
         try:
             counts["fused to the end"] += runner.check(program, xp)
         except runner.Mismatch as mismatch:
-            failures.append((program, mismatch))
-            raise
-
-    failures = []
-    try:
-        agree()
-    except (runner.Mismatch, hypothesis.errors.Flaky):
-        return counts, runner.script(*runner.shortened(*failures[0], xp), str(device))
-    return counts, None
+            shortest = runner.shortened(program, mismatch, xp)
+            yield f"# Seed {seed}\n{runner.script(*shortest, str(device))}"
 
 
 def test_random_programs(device, tmp_path):
     kind = str(device).partition(":")[0]
-    sizes = LONG_SIZES if LONG_COUNT else QUICK_SIZES
-    counts, failure = search(device, LONG_COUNT or QUICK_COUNTS[kind], sizes, tmp_path / "program")
-    if failure:
-        pytest.fail(failure, pytrace=False)
-    print(f"{device}, seed {SEED}:", ", ".join(f"{n} {name}" for name, n in counts.items()))
-    assert counts["fused to the end"] >= 0.9 * counts["programs"]
+    sizes = CHOSEN_SIZES or (LONG_SIZES if LONG_COUNT else QUICK_SIZES)
+    seeds = range(FIRST_SEED, FIRST_SEED + (LONG_COUNT or QUICK_COUNTS[kind]))
+    counts = collections.Counter()
+    found = search(device, seeds, sizes, tmp_path / "program", counts)
+    failures = list(itertools.islice(found, MOST_FAILURES))
+    print(f"{device}, from seed {FIRST_SEED}:", ", ".join(f"{n} {of}" for of, n in counts.items()))
+    if failures:
+        pytest.fail("\n\n".join(failures), pytrace=False)
+    assert counts["fused to the end"] >= int(0.9 * counts["programs"])
 
 
 @pytest.mark.parametrize("name", dtypes.DTYPES)
@@ -99,7 +88,8 @@ def test_every_public_function_has_a_row_or_an_exemption():
 
 def test_a_wrong_function_is_caught_and_shown_by_a_short_script(tmp_path, capsys):
     wrong = SimpleNamespace(**vars(plait) | {"min": plait.max})
-    _, failure = search(plait.default_device(), 1000, [24], tmp_path / "program", wrong)
+    journal, counts = tmp_path / "program", collections.Counter()
+    failure = next(search(plait.default_device(), range(1000), [24], journal, counts, wrong))
     assert "xp.min(" in failure
     assert len(failure.splitlines()) < 30
     exec(failure.replace("xp._core._set_fusion(False)", ""), {})
