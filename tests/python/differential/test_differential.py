@@ -3,6 +3,7 @@
 import collections
 import itertools
 import os
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,6 +22,7 @@ LONG_SIZES = (*QUICK_SIZES, *QUICK_SIZES, *QUICK_SIZES, 20000, 300000, 1100000)
 LONG_COUNT = int(os.environ.get("PLAIT_DIFFERENTIAL_COUNT", 0))
 FIRST_SEED = int(os.environ.get("PLAIT_DIFFERENTIAL_SEED", 0))
 CHOSEN_SIZES = [int(size) for size in os.environ.get("PLAIT_DIFFERENTIAL_SIZES", "").split()]
+MOST_SECONDS = float(os.environ.get("PLAIT_DIFFERENTIAL_SECONDS", "inf"))
 MOST_FAILURES = 10
 
 
@@ -53,6 +55,8 @@ def test_random_programs(device, tmp_path):
     kind = str(device).partition(":")[0]
     sizes = CHOSEN_SIZES or (LONG_SIZES if LONG_COUNT else QUICK_SIZES)
     seeds = range(FIRST_SEED, FIRST_SEED + (LONG_COUNT or QUICK_COUNTS[kind]))
+    deadline = time.monotonic() + MOST_SECONDS
+    seeds = itertools.takewhile(lambda _: time.monotonic() < deadline, seeds)
     counts = collections.Counter()
     found = search(device, seeds, sizes, tmp_path / "program", counts)
     failures = list(itertools.islice(found, MOST_FAILURES))
