@@ -27,13 +27,13 @@ Array made_up_points(int count, int seed) {
 }
 
 // The distances are computed inside the search, so the [queries, points] matrix is never stored.
-pl::TopK nearest(const Array& points, const Array& queries) {
+pl::TopKResult nearest(const Array& points, const Array& queries) {
   if (points.ndim() != 2 || queries.ndim() != 2 || points.shape(1) != queries.shape(1)) {
     throw std::invalid_argument("the points and queries must be rows of one length");
   }
   Array gaps = pl::astype(queries, pl::float32)(Slice(), newaxis) - pl::astype(points, pl::float32);
-  pl::TopK found = pl::top_k(pl::sum(gaps * gaps, 2), std::min(kNeighbours, points.shape(0)), 1,
-                             {.largest = false});
+  pl::TopKResult found = pl::top_k(pl::sum(gaps * gaps, 2), std::min(kNeighbours, points.shape(0)),
+                                   1, {.largest = false});
   return {pl::sqrt(found.values), found.indices};
 }
 

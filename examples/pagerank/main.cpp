@@ -62,7 +62,7 @@ Array page_rank(const Array& edges) {
 }
 
 void list_best(const Array& rank) {
-  const pl::TopK best = pl::top_k(rank, std::min(kListed, rank.size()));
+  const pl::TopKResult best = pl::top_k(rank, std::min(kListed, rank.size()));
   const auto pages = best.indices.to_vector<long>();
   const auto ranks = best.values.to_vector<double>();
   for (std::size_t i = 0; i < pages.size(); ++i)

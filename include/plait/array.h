@@ -25,7 +25,7 @@
 namespace plait {
 
 namespace graph {
-class Node;
+class Node;  // Not public API.
 }  // namespace graph
 
 class Array;

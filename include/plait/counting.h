@@ -32,7 +32,7 @@ struct HistogramOptions {
 };
 
 /// The result of `histogram`.
-struct Histogram {
+struct HistogramResult {
   /// For each bin, as from `bincount`.
   Array counts;
   /// One more than there are bins.
@@ -42,9 +42,10 @@ struct Histogram {
 /// Counts the elements of `x`, of any shape, into `bins` even bins. Bin i holds those with
 /// `edges[i] <= x < edges[i + 1]`, and the last also its right edge. The others count nowhere.
 /// Integers are counted between float64 edges, which are then rounded to float32.
-Histogram histogram(const Array& x, detail::Int bins = 10, const HistogramOptions& options = {});
+HistogramResult histogram(const Array& x, detail::Int bins = 10,
+                          const HistogramOptions& options = {});
 
 /// The same for bins between `edges`, which have one axis and never decrease.
-Histogram histogram(const Array& x, const Array& edges, const HistogramOptions& options = {});
+HistogramResult histogram(const Array& x, const Array& edges, const HistogramOptions& options = {});
 
 }  // namespace plait

@@ -12,10 +12,9 @@
 
 namespace plait {
 
-class Backend;
-
 namespace detail {
 struct Access;
+class Backend;
 
 template <class T>
 concept Text = std::convertible_to<const T&, std::string_view> && !std::same_as<T, std::nullptr_t>;
@@ -33,7 +32,7 @@ class Device {
   const std::string& name() const;
   /// The hardware and its driver, for people to read.
   const std::string& description() const;
-  /// Whether it can hold arrays of `dtype`. Only float64 is ever missing.
+  /// Whether it can hold arrays of `dtype`. Only float64 and complex128 are ever missing.
   bool supports(DType dtype) const;
 
   /// Whether both are the same device.
@@ -41,10 +40,10 @@ class Device {
 
  private:
   friend struct detail::Access;
-  explicit Device(Backend* backend) : backend_(backend) {}
-  static Backend* open(std::string_view name);
+  explicit Device(detail::Backend* backend) : backend_(backend) {}
+  static detail::Backend* open(std::string_view name);
 
-  Backend* backend_;
+  detail::Backend* backend_;
 };
 
 /// Writes the device's name.

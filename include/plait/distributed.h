@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "plait/array.h"
@@ -33,7 +34,7 @@ concept MpiHandle = std::same_as<T, int> ||
 
 namespace plait::distributed {
 
-class Group;
+class Group;  // Not public API.
 
 /// A handle on a group of processes. Copies are the same group, and its calls run one at a time.
 class Communicator {
@@ -97,8 +98,9 @@ Array all_gather(const Communicator& comm, const Array& x);
 /// dtype, and their shapes may differ on axis 0.
 std::vector<Array> all_to_all(const Communicator& comm, const std::vector<Array>& pieces);
 
-/// Evaluates `x` and starts to send it, without waiting for the receiver. It is not collective.
-void send(const Communicator& comm, const Array& x, detail::Int to);
+/// Evaluates `x` and starts to send it to rank `destination`, without waiting. It is not
+/// collective.
+void send(const Communicator& comm, const Array& x, detail::Int destination);
 
 /// The options of `receive`.
 struct ReceiveOptions {
@@ -164,15 +166,15 @@ Array cumulative_sum(const Communicator& comm, const Array& shard,
                      const CumulativeSumOptions& options = {});
 
 /// The histogram of the whole array, on every rank. Weights are split as it is.
-Histogram histogram(const Communicator& comm, const Array& shard, detail::Int bins = 10,
-                    const HistogramOptions& options = {});
-Histogram histogram(const Communicator& comm, const Array& shard, const Array& edges,
-                    const HistogramOptions& options = {});
+HistogramResult histogram(const Communicator& comm, const Array& shard, detail::Int bins = 10,
+                          const HistogramOptions& options = {});
+HistogramResult histogram(const Communicator& comm, const Array& shard, const Array& edges,
+                          const HistogramOptions& options = {});
 
 /// The best of the whole array. Along axis 0 every rank gets them all, with indices that count
 /// through the whole array. Along another, it gets its own rows.
-TopK top_k(const Communicator& comm, const Array& shard, detail::Int k, detail::Int axis = -1,
-           const TopKOptions& options = {});
+TopKResult top_k(const Communicator& comm, const Array& shard, detail::Int k, detail::Int axis = -1,
+                 const TopKOptions& options = {});
 
 /// A shard of the whole array in stable order. An array that is sorted along axis 0 may have no
 /// other axis, and is split afresh, about evenly, whatever its values are.

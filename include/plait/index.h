@@ -63,8 +63,11 @@ struct Slice {
                   std::optional<detail::Int> by = {})
       : start(from), stop(to), step(by.value_or(1)) {}
 
+  /// The first position. If left out, the end of the axis from which `step` leads away.
   std::optional<std::int64_t> start;
+  /// The position before which it ends. If left out, it runs to the other end.
   std::optional<std::int64_t> stop;
+  /// The distance from each position to the next.
   std::int64_t step = 1;
 };
 

@@ -106,7 +106,7 @@ struct CholeskyOptions {
 Array cholesky(const Array& x, const CholeskyOptions& options = {});
 
 /// How many columns Q has, for a matrix of m rows and n columns.
-enum class QrMode : std::uint8_t {
+enum class QRMode : std::uint8_t {
   /// The lesser of m and n.
   reduced,
   /// m.
@@ -114,13 +114,13 @@ enum class QrMode : std::uint8_t {
 };
 
 /// The options of `qr`.
-struct QrOptions {
+struct QROptions {
   /// The shape of the factors.
-  QrMode mode = QrMode::reduced;
+  QRMode mode = QRMode::reduced;
 };
 
 /// The result of `qr`.
-struct QrResult {
+struct QRResult {
   /// With orthonormal columns.
   Array q;
   /// Upper triangular.
@@ -128,9 +128,9 @@ struct QrResult {
 };
 
 /// Each matrix as the product Q R.
-QrResult qr(const Array& x, const QrOptions& options = {});
+QRResult qr(const Array& x, const QROptions& options = {});
 
-/// The result of `eig` and `eigh`.
+/// The result of `eig`.
 struct EigResult {
   /// Each is repeated as often as it occurs.
   Array eigenvalues;
@@ -138,10 +138,13 @@ struct EigResult {
   Array eigenvectors;
 };
 
+/// The result of `eigh`.
+using EighResult = EigResult;
+
 /// The real eigenvalues, in ascending order, and orthonormal eigenvectors of each symmetric or
 /// Hermitian matrix. Only its lower triangle is read. Here and in all that follows from eigenvalues
 /// or singular values, a NaN or an infinity is a LinAlgError.
-EigResult eigh(const Array& x);
+EighResult eigh(const Array& x);
 
 /// Those eigenvalues alone, which is faster.
 Array eigvalsh(const Array& x);
@@ -154,13 +157,13 @@ EigResult eig(const Array& x);
 Array eigvals(const Array& x);
 
 /// The options of `svd`.
-struct SvdOptions {
+struct SVDOptions {
   /// Whether `u` and `vh` are square, or have only one vector for each singular value.
   bool full_matrices = true;
 };
 
 /// The result of `svd`.
-struct SvdResult {
+struct SVDResult {
   /// Its columns are the left singular vectors.
   Array u;
   /// The singular values, which are real, in descending order.
@@ -170,12 +173,12 @@ struct SvdResult {
 };
 
 /// Each matrix as the product U diag(S) V^H.
-SvdResult svd(const Array& x, const SvdOptions& options = {});
+SVDResult svd(const Array& x, const SVDOptions& options = {});
 
 /// The singular values alone, which is faster.
 Array svdvals(const Array& x);
 
-/// The options of `matrix_rank`, `pinv` and `lstsq`.
+/// The options of `matrix_rank` and `pinv`.
 struct RankOptions {
   /// Singular values up to this share of the greatest count as 0. An array gives a share for each
   /// matrix. If left out, the longer extent times the epsilon of the dtype.
@@ -187,6 +190,12 @@ Array matrix_rank(const Array& x, const RankOptions& options = {});
 
 /// The Moore-Penrose inverse of each matrix.
 Array pinv(const Array& x, const RankOptions& options = {});
+
+/// The options of `lstsq`.
+struct LstsqOptions {
+  /// One value, as `RankOptions::rtol`. A negative one stands for the epsilon of the dtype.
+  std::optional<Operand> rcond = {};
+};
 
 /// The result of `lstsq`.
 struct LstsqResult {
@@ -203,7 +212,7 @@ struct LstsqResult {
 
 /// Least squares for one matrix `a`, and a vector or matrix `b`. If `a` has more rows than columns
 /// the call waits, as the shape of the residuals depends on the rank.
-LstsqResult lstsq(const Array& a, const Array& b, const RankOptions& options = {});
+LstsqResult lstsq(const Array& a, const Array& b, const LstsqOptions& options = {});
 
 /// The norms of matrices that no number stands for.
 enum class NamedNorm : std::uint8_t {
@@ -215,11 +224,14 @@ enum class NamedNorm : std::uint8_t {
 
 /// Which norm to take: a number or a name.
 struct NormOrder {
+  /// From a number, which may be infinite.
   NormOrder(double order) : number(order) {}
+  /// From a name.
   NormOrder(NamedNorm norm) : name(norm) {}
 
   /// It counts only if there is no name.
   double number = 0;
+  /// The name, if it was made from one.
   std::optional<NamedNorm> name;
 };
 

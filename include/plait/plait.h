@@ -1,4 +1,5 @@
-// Plait's public API, but for users' kernels (kernel.h) and shared memory (interop.h).
+// Plait's public API, but for users' kernels (kernel.h), shared memory (interop.h) and MPI jobs
+// (distributed.h). Include these four: a declaration may move among the other headers.
 #pragma once
 
 #include "plait/array.h"

@@ -55,7 +55,9 @@ struct PadOptions {
 
 /// How many elements to add at each end of an axis.
 struct PadWidth {
+  /// Before the first element.
   detail::Int before;
+  /// After the last.
   detail::Int after;
 };
 

@@ -13,7 +13,8 @@ namespace plait {
 std::vector<Array> nonzero(const Array& x);
 
 /// The result of `stable_partition`.
-struct Partition {
+struct PartitionResult {
+  /// The elements, in the shape of `x`.
   Array values;
   /// For each line, how many of its elements the mask chose.
   Array counts;
@@ -21,44 +22,57 @@ struct Partition {
 
 /// Each line of `x` along `axis`, with the elements at which the bool `mask` holds before the
 /// others. Both groups keep their order. `mask` broadcasts to the shape of `x`.
-Partition stable_partition(const Array& x, const Array& mask, detail::Int axis = -1);
+PartitionResult stable_partition(const Array& x, const Array& mask, detail::Int axis = -1);
 
-/// The result of `unique_counts` and `run_length_encode`.
-struct ValuesAndCounts {
+/// The result of `run_length_encode`.
+struct RunLengthResult {
+  /// The first element of each run.
   Array values;
+  /// The length of each run.
   Array counts;
 };
 
-/// The first element and the length of each run of equal elements of `x`, in row-major order.
-ValuesAndCounts run_length_encode(const Array& x);
+/// The runs of equal elements of `x`, in row-major order.
+RunLengthResult run_length_encode(const Array& x);
 
 /// The distinct elements of `x`, in ascending order. -0 equals +0, and every NaN is distinct.
 Array unique_values(const Array& x);
 
-/// The same, and how often each occurs.
-ValuesAndCounts unique_counts(const Array& x);
+/// The result of `unique_counts`.
+struct UniqueCountsResult {
+  /// As `unique_values` gives them.
+  Array values;
+  /// How often each occurs.
+  Array counts;
+};
+
+/// The distinct elements, and their counts.
+UniqueCountsResult unique_counts(const Array& x);
 
 /// The result of `unique_inverse`.
-struct UniqueInverse {
+struct UniqueInverseResult {
+  /// As `unique_values` gives them.
   Array values;
   /// For each element of `x`, in its shape, the index of its value.
   Array inverse_indices;
 };
 
 /// The distinct elements, and the indices that rebuild `x` from them.
-UniqueInverse unique_inverse(const Array& x);
+UniqueInverseResult unique_inverse(const Array& x);
 
 /// The result of `unique_all`.
-struct UniqueAll {
+struct UniqueAllResult {
+  /// As `unique_values` gives them.
   Array values;
   /// The row-major position in `x` at which each value first occurs.
   Array indices;
-  /// As in `UniqueInverse`.
+  /// As in `UniqueInverseResult`.
   Array inverse_indices;
+  /// How often each value occurs.
   Array counts;
 };
 
 /// All that the other three give.
-UniqueAll unique_all(const Array& x);
+UniqueAllResult unique_all(const Array& x);
 
 }  // namespace plait

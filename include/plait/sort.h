@@ -21,14 +21,16 @@ Array sort(const Array& x, detail::Int axis = -1, const SortOptions& options = {
 Array argsort(const Array& x, detail::Int axis = -1, const SortOptions& options = {});
 
 /// The result of `sort_by_key`.
-struct KeysAndValues {
+struct SortByKeyResult {
+  /// In order.
   Array keys;
+  /// Each beside its key.
   Array values;
 };
 
 /// Sorts `keys`, and moves each of `values` with its key. The two broadcast together.
-KeysAndValues sort_by_key(const Array& keys, const Array& values, detail::Int axis = -1,
-                          const SortOptions& options = {});
+SortByKeyResult sort_by_key(const Array& keys, const Array& values, detail::Int axis = -1,
+                            const SortOptions& options = {});
 
 /// The options of `top_k`.
 struct TopKOptions {
@@ -37,7 +39,8 @@ struct TopKOptions {
 };
 
 /// The result of `top_k`.
-struct TopK {
+struct TopKResult {
+  /// The best first.
   Array values;
   /// Where along the axis each value was, as int64.
   Array indices;
@@ -45,6 +48,7 @@ struct TopK {
 
 /// The `k` best of each line along `axis`, best first: what a sort would start with. `k` is from 0
 /// to the length of the lines.
-TopK top_k(const Array& x, detail::Int k, detail::Int axis = -1, const TopKOptions& options = {});
+TopKResult top_k(const Array& x, detail::Int k, detail::Int axis = -1,
+                 const TopKOptions& options = {});
 
 }  // namespace plait

@@ -29,11 +29,11 @@ std::pair<double, double> range_of(const Argument& range) {
   return {each[0].real(), each[1].real()};
 }
 
-Histogram count_into_bins(const Call& call) {
+HistogramResult count_into_bins(const Call& call) {
   HistogramOptions options = histogram_options(call);
   Argument bins = call["bins"];
   if (is_count(bins)) return histogram(call["x"].array(), bins.integer(), options);
-  Histogram result = histogram(call["x"].array(), bins.array(), options);
+  HistogramResult result = histogram(call["x"].array(), bins.array(), options);
   std::vector<double> edges = host_values(bins);
   auto is_out_of_order = [](double a, double b) { return a > b || std::isunordered(a, b); };
   auto bad = std::adjacent_find(edges.begin(), edges.end(), is_out_of_order);

@@ -163,11 +163,11 @@ void bind_transfers(nb::module_& module) {
                       }
                       return received;
                     });
-  define_local(module, "send", "x: Array, /, to: SupportsIndex) -> None",
+  define_local(module, "send", "x: Array, /, destination: SupportsIndex) -> None",
                "Evaluates `x` and starts to send it, without waiting for the receiver. It is not "
                "collective.",
                [](const Communicator& comm, const Call& call) {
-                 dist::send(comm, call["x"].array(), call["to"].integer());
+                 dist::send(comm, call["x"].array(), call["destination"].integer());
                  return nb::none();
                });
   define_local(
@@ -300,8 +300,8 @@ void bind_algorithms(nb::module_& module, nb::module_& core) {
       "`plait.top_k` of the whole array. Along axis 0 every rank gets the whole result, with "
       "indices that count through the whole array. Along another, it gets its own rows.",
       [type = nb::handle(core.attr("TopKResult"))](const Communicator& comm, const Call& call) {
-        TopK top = dist::top_k(comm, call["shard"].array(), call["k"].integer(),
-                               call["axis"].integer(), {call["largest"].flag()});
+        TopKResult top = dist::top_k(comm, call["shard"].array(), call["k"].integer(),
+                                     call["axis"].integer(), {call["largest"].flag()});
         return type(Variable::wrap(top.values), Variable::wrap(top.indices));
       });
   for (auto [name, function] :

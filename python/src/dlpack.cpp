@@ -303,14 +303,15 @@ void bind_dlpack(nb::module_& module, ArrayClass& array) {
          "`synchronize` or `hand_over` before the owner writes, so that pending results keep the "
          "old values. A write to the array moves it to memory of its own.",
          import_array);
-  define(module, "wait_for_stream(stream: SupportsIndex, /, device: DeviceLike = 'cuda') -> None",
+  define(module,
+         "wait_for_stream(stream: SupportsIndex, /, *, device: DeviceLike = 'cuda') -> None",
          "Makes Plait's later work follow what a CUDA stream, given by its handle, holds now. Call "
          "it after queuing a write to shared memory. The host does not wait.",
          [](const Call& call) {
            wait_for_stream(stream_of(call["stream"]), call["device"].device());
            return nb::none();
          });
-  define(module, "hand_over(stream: SupportsIndex, /, device: DeviceLike = 'cuda') -> None",
+  define(module, "hand_over(stream: SupportsIndex, /, *, device: DeviceLike = 'cuda') -> None",
          "`synchronize` for a CUDA stream, given by its handle, in place of the host: the stream's "
          "later work may write to memory that it shares with Plait.",
          [](const Call& call) {

@@ -22,9 +22,9 @@ linalg::NormOrder order_of(const Argument& ord) {
   return ord.choice({"fro", "nuc"}) == 0 ? linalg::NamedNorm::fro : linalg::NamedNorm::nuc;
 }
 
-linalg::RankOptions tolerance_of(const Argument& rtol) {
+std::optional<Operand> tolerance_of(const Argument& rtol) {
   if (rtol.is_none()) return {};
-  return {rtol.operand()};
+  return rtol.operand();
 }
 
 void bind_elements(nb::module_& module) {
@@ -94,7 +94,7 @@ void bind_solvers(nb::module_& module) {
   define(module, "qr(x: Array, /, *, mode: Literal['reduced', 'complete'] = 'reduced') -> QRResult",
          "Each matrix as the product `Q @ R`. A complete Q is square.",
          [factors](const Call& call) {
-           auto mode = static_cast<linalg::QrMode>(call["mode"].choice({"reduced", "complete"}));
+           auto mode = static_cast<linalg::QRMode>(call["mode"].choice({"reduced", "complete"}));
            auto [q, r] = linalg::qr(call["x"].array(), {mode});
            return factors({q, r});
          });
@@ -143,12 +143,13 @@ void bind_singular_values(nb::module_& module) {
          "The number of singular values of each matrix above `rtol` times the greatest.\n\nThe "
          "default is the longer extent times the epsilon of the dtype.",
          [](const Call& call) {
-           return linalg::matrix_rank(call["x"].array(), tolerance_of(call["rtol"]));
+           return linalg::matrix_rank(call["x"].array(), {tolerance_of(call["rtol"])});
          });
-  define(
-      module, "pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array",
-      "The Moore-Penrose inverse of each matrix, with `rtol` as in `matrix_rank`.",
-      [](const Call& call) { return linalg::pinv(call["x"].array(), tolerance_of(call["rtol"])); });
+  define(module, "pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array",
+         "The Moore-Penrose inverse of each matrix, with `rtol` as in `matrix_rank`.",
+         [](const Call& call) {
+           return linalg::pinv(call["x"].array(), {tolerance_of(call["rtol"])});
+         });
   NamedTuple fit(module, "LstsqResult", "What `lstsq` gives.",
                  {{"solution", "Of the least norm among the best."},
                   {"residuals",
@@ -163,7 +164,7 @@ void bind_singular_values(nb::module_& module) {
          "residuals depends on the rank.",
          [fit](const Call& call) {
            auto [x, residuals, rank, values] =
-               linalg::lstsq(call["a"].array(), call["b"].array(), tolerance_of(call["rcond"]));
+               linalg::lstsq(call["a"].array(), call["b"].array(), {tolerance_of(call["rcond"])});
            return fit({x, residuals, rank, values});
          });
 }

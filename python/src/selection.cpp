@@ -64,7 +64,7 @@ void bind_unique(nb::module_& module) {
   define(module, "unique_counts(x: Array, /) -> UniqueCountsResult",
          "The distinct elements of `x`, and how often each occurs." + kEquality,
          [counted](const Call& call) {
-           ValuesAndCounts result = unique_counts(call["x"].array());
+           UniqueCountsResult result = unique_counts(call["x"].array());
            return counted({result.values, result.counts});
          });
 
@@ -73,7 +73,7 @@ void bind_unique(nb::module_& module) {
   define(module, "unique_inverse(x: Array, /) -> UniqueInverseResult",
          "The distinct elements of `x`, and the indices that rebuild `x` from them." + kEquality,
          [inverted](const Call& call) {
-           UniqueInverse result = unique_inverse(call["x"].array());
+           UniqueInverseResult result = unique_inverse(call["x"].array());
            return inverted({result.values, result.inverse_indices});
          });
 
@@ -83,7 +83,7 @@ void bind_unique(nb::module_& module) {
          "All that `unique_counts` and `unique_inverse` give, and where each value first occurs." +
              kEquality,
          [all](const Call& call) {
-           UniqueAll result = unique_all(call["x"].array());
+           UniqueAllResult result = unique_all(call["x"].array());
            return all({result.values, result.indices, result.inverse_indices, result.counts});
          });
 }

@@ -38,8 +38,8 @@ void bind_sorting(nb::module_& module) {
          "together." +
              kOrderDoc,
          [result](const Call& call) {
-           KeysAndValues sorted = sort_by_key(call["keys"].array(), call["values"].array(),
-                                              call["axis"].integer(), options_of(call));
+           SortByKeyResult sorted = sort_by_key(call["keys"].array(), call["values"].array(),
+                                                call["axis"].integer(), options_of(call));
            return result({sorted.keys, sorted.values});
          });
 }

@@ -16,8 +16,8 @@ void bind_top_k(nb::module_& module) {
          "The `k` greatest, or least, elements of each line along `axis`: what a stable sort would "
          "start with. So ties go to the lowest index, and NaN is greater than any number.",
          [result](const Call& call) {
-           TopK top = top_k(call["x"].array(), call["k"].integer(), call["axis"].integer(),
-                            {.largest = call["largest"].flag()});
+           TopKResult top = top_k(call["x"].array(), call["k"].integer(), call["axis"].integer(),
+                                  {.largest = call["largest"].flag()});
            return result({top.values, top.indices});
          });
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/memory.h"
+#include "plait/device.h"
 
 namespace plait {
 
@@ -15,11 +16,12 @@ struct BackendInfo {
 };
 
 /// One opened device. It is never destroyed. Every backend is a `plan::Executor`.
-class Backend {
+class detail::Backend {
  public:
   virtual ~Backend() = default;
   virtual const BackendInfo& info() const = 0;
   virtual Memory& memory() = 0;
 };
+using detail::Backend;
 
 }  // namespace plait

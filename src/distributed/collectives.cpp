@@ -110,10 +110,10 @@ std::vector<Array> all_to_all(const Communicator& comm, const std::vector<Array>
 // These two go through the host. In a stream, NCCL's send would hold up all later work until the
 // receiver came, so two ranks that each sent first would wait for ever.
 
-void send(const Communicator& comm, const Array& x, detail::Int to) {
+void send(const Communicator& comm, const Array& x, detail::Int destination) {
   Call call(comm, "send");
   call.check_not_recorded();
-  const int receiver = call.checked_rank(to);
+  const int receiver = call.checked_rank(destination);
   ops::node_of(call.function, x);
   auto parcel = std::make_shared<const Parcel>(Parcel::holding(x, "cpu"));
   call.group.mailbox.announce(receiver, {.kind = Note::parcel, .numbers = description_of(x)});

@@ -18,8 +18,8 @@ std::size_t axis_of(const Call& call, const Array& x, std::int64_t axis) {
 }
 
 // Rows arrive in the order of the ranks, so ties still go to the lowest index.
-TopK best(Call& call, const Array& x, std::int64_t k, std::int64_t axis,
-          const TopKOptions& options) {
+TopKResult best(Call& call, const Array& x, std::int64_t k, std::int64_t axis,
+                const TopKOptions& options) {
   const std::size_t along = axis_of(call, x, axis);
   const Shards shards(call, x,
                       {term("k", k), term("the axis", along), term("largest", options.largest)});
@@ -28,8 +28,8 @@ TopK best(Call& call, const Array& x, std::int64_t k, std::int64_t axis,
 
   Counts offered;
   for (Rows run : shards.runs()) offered.push_back(std::min(k, run.count()));
-  const TopK own = top_k(x, offered[call.rank], 0, options);
-  const TopK top = top_k(gathered(call, own.values, offered), k, 0, options);
+  const TopKResult own = top_k(x, offered[call.rank], 0, options);
+  const TopKResult top = top_k(gathered(call, own.values, offered), k, 0, options);
   const Array indices = gathered(call, own.indices + shards.own().start, offered);
   return {top.values, take_along_axis(indices, top.indices, 0)};
 }
@@ -83,7 +83,7 @@ Array sample_sort(Call& call, const Array& x, std::int64_t axis, const SortOptio
         "{}: only an array of one axis can be sorted across ranks, not one of shape {}",
         call.function, shards.shape());
   }
-  KeysAndValues own;
+  SortByKeyResult own;
   if (gives_indices) {
     own = sort_by_key(x, arange(shards.own().start, shards.own().stop, {.device = x.device()}), 0,
                       options);
@@ -99,8 +99,8 @@ Array sample_sort(Call& call, const Array& x, std::int64_t axis, const SortOptio
 
 }  // namespace
 
-TopK top_k(const Communicator& comm, const Array& shard, detail::Int k, detail::Int axis,
-           const TopKOptions& options) {
+TopKResult top_k(const Communicator& comm, const Array& shard, detail::Int k, detail::Int axis,
+                 const TopKOptions& options) {
   return together(comm, "top_k", [&](Call& call) { return best(call, shard, k, axis, options); });
 }
 

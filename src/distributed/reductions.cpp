@@ -195,16 +195,16 @@ Terms terms_of(const HistogramOptions& options, std::string bins) {
 
 // Adds up what `count` gives on each rank. Halves are rounded only then.
 template <class Count>
-Histogram summed(Call& call, HistogramOptions options, Count count) {
+HistogramResult summed(Call& call, HistogramOptions options, Count count) {
   const DType dtype = options.weights ? options.weights->dtype() : int64;
   if (is_half(dtype)) options.weights = astype(*options.weights, float32);
-  Histogram own = count(options);
+  HistogramResult own = count(options);
   const Array counts = combined(call, own.counts, Combine::add);
   return {is_half(dtype) ? astype(counts, dtype) : counts, std::move(own.edges)};
 }
 
-Histogram in_even_bins(Call& call, const Array& x, std::int64_t bins,
-                       const HistogramOptions& options) {
+HistogramResult in_even_bins(Call& call, const Array& x, std::int64_t bins,
+                             const HistogramOptions& options) {
   const Shards shards(call, x, terms_of(options, std::to_string(bins)));
   if (options.range || shards.stand_in().size() == 0) {
     return summed(call, options, [&](const auto& wide) { return histogram(x, bins, wide); });
@@ -218,8 +218,8 @@ Histogram in_even_bins(Call& call, const Array& x, std::int64_t bins,
                 [&](const auto& wide) { return ops::histogram_over(x, bins, range, wide); });
 }
 
-Histogram between_edges(Call& call, const Array& x, const Array& edges,
-                        const HistogramOptions& options) {
+HistogramResult between_edges(Call& call, const Array& x, const Array& edges,
+                              const HistogramOptions& options) {
   const std::vector<double> values = edges.to_vector<double>();
   const Digest digest =
       digest_of({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)});
@@ -316,14 +316,14 @@ Array cumulative_sum(const Communicator& comm, const Array& shard, std::optional
                   [&](Call& call) { return running_sum(call, shard, axis, options); });
 }
 
-Histogram histogram(const Communicator& comm, const Array& shard, detail::Int bins,
-                    const HistogramOptions& options) {
+HistogramResult histogram(const Communicator& comm, const Array& shard, detail::Int bins,
+                          const HistogramOptions& options) {
   return together(comm, "histogram",
                   [&](Call& call) { return in_even_bins(call, shard, bins, options); });
 }
 
-Histogram histogram(const Communicator& comm, const Array& shard, const Array& edges,
-                    const HistogramOptions& options) {
+HistogramResult histogram(const Communicator& comm, const Array& shard, const Array& edges,
+                          const HistogramOptions& options) {
   return together(comm, "histogram",
                   [&](Call& call) { return between_edges(call, shard, edges, options); });
 }

@@ -26,8 +26,8 @@ Binning even_bins(const Array& x, std::int64_t bins, Range range);
 Range range_of(const Array& x);
 
 /// `histogram` with even bins over `range`, in place of that of the options.
-Histogram histogram_over(const Array& x, std::int64_t bins, Range range,
-                         const HistogramOptions& options);
+HistogramResult histogram_over(const Array& x, std::int64_t bins, Range range,
+                               const HistogramOptions& options);
 
 /// The places of `x` between `edges`. Every comparison is exact, whatever the two dtypes are.
 Array bins_between(const Array& x, const Array& edges);

@@ -110,21 +110,21 @@ ops::Range ops::range_of(const Array& x) {
   return {read(least), read(greatest), is_floating(x.dtype()) && x.dtype() != float64};
 }
 
-Histogram ops::histogram_over(const Array& x, std::int64_t bins, Range range,
-                              const HistogramOptions& options) {
+HistogramResult ops::histogram_over(const Array& x, std::int64_t bins, Range range,
+                                    const HistogramOptions& options) {
   check_even_bins(x, bins, options);
   Binning binning = even_bins(x, bins, range);
   return {binned(binning.places, bins, options), std::move(binning.edges)};
 }
 
-Histogram histogram(const Array& x, detail::Int bins, const HistogramOptions& options) {
+HistogramResult histogram(const Array& x, detail::Int bins, const HistogramOptions& options) {
   check_even_bins(x, bins, options);  // Before any wait for the range.
   ops::Range range =
       options.range ? ops::Range{options.range->first, options.range->second} : ops::range_of(x);
   return ops::histogram_over(x, bins, range, options);
 }
 
-Histogram histogram(const Array& x, const Array& edges, const HistogramOptions& options) {
+HistogramResult histogram(const Array& x, const Array& edges, const HistogramOptions& options) {
   const char* function = "histogram";
   const graph::Node& values = ops::node_of(function, x);
   check_weights(function, values, options.weights);

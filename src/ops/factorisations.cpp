@@ -311,7 +311,7 @@ Array cholesky_factor(const Matrices& x) {
   return tril(by_rows(guarded<kIndefinite>(x, codes, results[0])));
 }
 
-QrFactors qr_factors(const Matrices& x, bool is_complete) {
+QRFactors qr_factors(const Matrices& x, bool is_complete) {
   std::int64_t inner = is_complete ? x.rows() : std::min(x.rows(), x.columns());
   if (x.values.size() == 0) {
     return {identities(x, x.rows(), inner), zeros_like(x.values(Slice(), Slice(0, inner)))};

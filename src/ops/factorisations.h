@@ -48,12 +48,12 @@ Array signed_pivots(const Matrices& x);
 /// L, from the lower triangle.
 Array cholesky_factor(const Matrices& x);
 
-struct QrFactors {
+struct QRFactors {
   Array q;
   Array r;
 };
 
-QrFactors qr_factors(const Matrices& x, bool is_complete);
+QRFactors qr_factors(const Matrices& x, bool is_complete);
 
 /// Which eigenvectors or singular vectors are wanted.
 enum class Vectors : std::uint8_t { none, thin, full };

@@ -232,13 +232,13 @@ Array cholesky(const Array& x, const CholeskyOptions& options) {
   return matrices.finished(options.upper ? matrix_transpose(factor) : factor);
 }
 
-QrResult qr(const Array& x, const QrOptions& options) {
+QRResult qr(const Array& x, const QROptions& options) {
   Matrices matrices("qr", x);
-  auto [q, r] = ops::qr_factors(matrices, options.mode == QrMode::complete);
+  auto [q, r] = ops::qr_factors(matrices, options.mode == QRMode::complete);
   return {matrices.finished(q), matrices.finished(r)};
 }
 
-EigResult eigh(const Array& x) {
+EighResult eigh(const Array& x) {
   Matrices matrices = squares("eigh", x);
   return eigenpairs(matrices, ops::hermitian_spectrum(matrices, Vectors::full));
 }
@@ -258,7 +258,7 @@ Array eigvals(const Array& x) {
   return matrices.finished(ops::general_spectrum(matrices, Vectors::none).values());
 }
 
-SvdResult svd(const Array& x, const SvdOptions& options) {
+SVDResult svd(const Array& x, const SVDOptions& options) {
   Matrices matrices("svd", x);
   Spectrum spectrum =
       ops::singular_spectrum(matrices, options.full_matrices ? Vectors::full : Vectors::thin);
@@ -284,9 +284,9 @@ Array pinv(const Array& x, const RankOptions& options) {
   return matrices.rounded(matmul(right, adjoint(matrices.unflattened(spectrum.left))));
 }
 
-LstsqResult lstsq(const Array& a, const Array& b, const RankOptions& options) {
+LstsqResult lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   DType dtype = meeting_dtype("lstsq", a, b);
-  const Array* shares = options.rtol ? ops::Access::array(*options.rtol) : nullptr;
+  const Array* shares = options.rcond ? ops::Access::array(*options.rcond) : nullptr;
   if (a.ndim() != 2 || b.ndim() > 2 || (shares != nullptr && shares->ndim() > 0)) {
     fail<ValueError>("lstsq: it takes no batch and one tolerance, but the shapes are {} and {}",
                      a.shape(), b.shape());
@@ -294,10 +294,10 @@ LstsqResult lstsq(const Array& a, const Array& b, const RankOptions& options) {
   Matrices left("lstsq", a, dtype);
   Array right = sides("lstsq", a, b, dtype).values(0);
   Spectrum spectrum = ops::singular_spectrum(left, Vectors::thin);
-  RankOptions tolerance = options;
-  if (options.rtol && !is_complex(ops::promote("lstsq", spectrum.unit, *options.rtol))) {
+  RankOptions tolerance = {options.rcond};
+  if (options.rcond && !is_complex(ops::promote("lstsq", spectrum.unit, *options.rcond))) {
     // As in LAPACK, a negative one asks for the precision of the dtype.
-    Array rtol = ones_like(spectrum.unit(0, 0)) * *options.rtol;
+    Array rtol = ones_like(spectrum.unit(0, 0)) * *options.rcond;
     tolerance.rtol = where(rtol < 0, epsilon_of(spectrum.unit.dtype()), rtol);
   }
   Array is_significant = significant(left, spectrum, tolerance);

@@ -58,7 +58,7 @@ class Runs {
 
 // The elements in order, and the row-major position that each came from. Complex ones go by their
 // real parts, and then by the imaginary.
-KeysAndValues sorted_with_origins(const char* function, const Array& x) {
+SortByKeyResult sorted_with_origins(const char* function, const Array& x) {
   Array flat = flattened(function, x);
   Array origins = ops::places_along(flat, 0);
   if (!is_complex(x.dtype())) return sort_by_key(flat, origins);
@@ -73,7 +73,7 @@ Array in_order(const char* function, const Array& x) {
 }
 
 // For each element before the sort, the number of its run after it.
-Array inverse_indices(const KeysAndValues& sorted, const Shape& shape) {
+Array inverse_indices(const SortByKeyResult& sorted, const Shape& shape) {
   Array runs = astype(running_count(ops::run_heads(sorted.keys), 0) - 1, int64);
   return reshape(moved(runs, sorted.values, 0), shape);
 }
@@ -94,7 +94,7 @@ std::vector<Array> nonzero(const Array& x) {
   return coordinates;
 }
 
-Partition stable_partition(const Array& x, const Array& mask, detail::Int axis) {
+PartitionResult stable_partition(const Array& x, const Array& mask, detail::Int axis) {
   const char* function = "stable_partition";
   const graph::Node& node = ops::node_of(function, x);
   std::size_t along = ops::checked_axis(function, axis, node.shape.size());
@@ -127,7 +127,7 @@ Partition stable_partition(const Array& x, const Array& mask, detail::Int axis) 
   return {moved(x, places, along), squeeze(broadcast_to(astype(total, int64), lines), along)};
 }
 
-ValuesAndCounts run_length_encode(const Array& x) {
+RunLengthResult run_length_encode(const Array& x) {
   Array flat = flattened("run_length_encode", x);
   Runs runs(flat);
   return {runs.firsts(flat), runs.lengths()};
@@ -135,17 +135,17 @@ ValuesAndCounts run_length_encode(const Array& x) {
 
 Array unique_values(const Array& x) { return distinct(in_order("unique_values", x)); }
 
-ValuesAndCounts unique_counts(const Array& x) {
+UniqueCountsResult unique_counts(const Array& x) {
   return run_length_encode(in_order("unique_counts", x));
 }
 
-UniqueInverse unique_inverse(const Array& x) {
-  KeysAndValues sorted = sorted_with_origins("unique_inverse", x);
+UniqueInverseResult unique_inverse(const Array& x) {
+  SortByKeyResult sorted = sorted_with_origins("unique_inverse", x);
   return {distinct(sorted.keys), inverse_indices(sorted, x.shape())};
 }
 
-UniqueAll unique_all(const Array& x) {
-  KeysAndValues sorted = sorted_with_origins("unique_all", x);
+UniqueAllResult unique_all(const Array& x) {
+  SortByKeyResult sorted = sorted_with_origins("unique_all", x);
   Runs runs(sorted.keys);
   return {runs.firsts(sorted.keys), astype(runs.firsts(sorted.values), int64),
           inverse_indices(sorted, x.shape()), runs.lengths()};

@@ -23,8 +23,8 @@ Array argsort(const Array& x, detail::Int axis, const SortOptions& options) {
                                along, {x.dtype(), int64})[1]);
 }
 
-KeysAndValues sort_by_key(const Array& keys, const Array& values, detail::Int axis,
-                          const SortOptions& options) {
+SortByKeyResult sort_by_key(const Array& keys, const Array& values, detail::Int axis,
+                            const SortOptions& options) {
   const Operand key_operand = keys;
   const Operand value_operand = values;
   auto frame = ops::Frame::of("sort_by_key", {&key_operand, &value_operand});

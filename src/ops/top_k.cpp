@@ -10,7 +10,7 @@
 
 namespace plait {
 
-TopK top_k(const Array& x, detail::Int k, detail::Int axis, const TopKOptions& options) {
+TopKResult top_k(const Array& x, detail::Int k, detail::Int axis, const TopKOptions& options) {
   const Shape& shape = ops::node_of("top_k", x).shape;
   graph::check_real("top_k", x.dtype());
   std::size_t along = ops::checked_axis("top_k", axis, shape.size());

@@ -133,7 +133,7 @@ TEST_P(LargeArrays, SortsAndTopK) {
     EXPECT_TRUE(always(sorted(Slice(), Slice(1, {})) >= sorted(Slice(), Slice({}, -1)))) << length;
     EXPECT_TRUE(always(sum(sorted, 1) == sum(lines, 1))) << length;
   }
-  TopK best = top_k(x, 2);
+  TopKResult best = top_k(x, 2);
   EXPECT_TRUE(always(best.values == row_terms() + 100));
   EXPECT_TRUE(always(best.indices == array({100, 201})));
 }

@@ -25,7 +25,7 @@ TEST_P(Matrices, OptionsChooseTheFactors) {
   auto [u, s, vh] = linalg::svd(tall, {.full_matrices = false});
   EXPECT_THAT(s, HasValuesNear({5, 2}, kNear));
   EXPECT_THAT(u, HasShape({3, 2}));
-  EXPECT_THAT(linalg::qr(tall, {.mode = linalg::QrMode::complete}).q, HasShape({3, 3}));
+  EXPECT_THAT(linalg::qr(tall, {.mode = linalg::QRMode::complete}).q, HasShape({3, 3}));
   EXPECT_THAT(linalg::matrix_rank(tall, {.rtol = 0.5}), HasValues({1}));
   EXPECT_THAT(linalg::matrix_norm(tall, {.ord = linalg::NamedNorm::nuc}),
               HasValuesNear({7}, kNear));

@@ -77,7 +77,7 @@ void expect_sorts(const Array& x, int axis, bool descending = false) {
 
 void expect_top(const Array& x, std::int64_t k, int axis, bool largest = true) {
   SCOPED_TRACE(testing::Message() << k << " of " << x.dtype() << x.shape() << " along " << axis);
-  TopK top = top_k(x, k, axis, {largest});
+  TopKResult top = top_k(x, k, axis, {largest});
   eval(top.values, top.indices);
   Expected expected(x, axis, largest, k);
   Shape shape = x.shape();
@@ -134,7 +134,7 @@ TEST_P(ShortSort, KeepsEveryBitAndTheOrderOfEquals) {
 }
 
 TEST_P(ShortSort, MovesAComputedPayload) {
-  KeysAndValues out = sort_by_key(-array({{1, 3, 1}, {2, 2, 5}}), array({1.F, 2.F, 3.F}) * 2);
+  SortByKeyResult out = sort_by_key(-array({{1, 3, 1}, {2, 2, 5}}), array({1.F, 2.F, 3.F}) * 2);
   eval(out.keys, out.values);
   EXPECT_THAT(out.keys, HasValues({-3, -1, -1, -5, -2, -2}));
   EXPECT_THAT(out.values, HasValues({4, 2, 6, 6, 2, 4}));
@@ -161,7 +161,7 @@ TEST_P(ShortSort, LargeBatches) {
 
 TEST_P(TopKOf, GivesTheBestFirstAndTiesToTheLowestIndex) {
   Array x = array({3.F, 7.F, kNaN, 7.F, -1.F, 3.F});
-  TopK largest = top_k(x, 4);
+  TopKResult largest = top_k(x, 4);
   EXPECT_THAT(largest.values, HasValues({kNaN, 7.F, 7.F, 3.F}));
   EXPECT_THAT(largest.indices, IsArray(int64, {4}, {2, 1, 3, 0}));
   EXPECT_THAT(top_k(x, 2, 0, {.largest = false}).indices, HasValues({4, 0}));

@@ -155,10 +155,10 @@ TEST_P(Selections, NonzeroGivesCoordinates) {
 
 TEST_P(Selections, PartitionsKeepTheOrderOfBothGroups) {
   Array x = array({{5, 2, 7, 4}, {1, 3, 6, 9}});
-  Partition rows = stable_partition(x, x % 2 == 0);
+  PartitionResult rows = stable_partition(x, x % 2 == 0);
   EXPECT_THAT(rows.values, IsArray(int32, {2, 4}, {2, 4, 5, 7, 6, 1, 3, 9}));
   EXPECT_THAT(rows.counts, IsArray(int64, {2}, {2, 1}));
-  Partition columns = stable_partition(x, array({{false}, {true}}), 0);
+  PartitionResult columns = stable_partition(x, array({{false}, {true}}), 0);
   EXPECT_THAT(columns.values, HasValues({1, 3, 6, 9, 5, 2, 7, 4}));
   EXPECT_THAT(columns.counts, IsArray(int64, {4}, {1, 1, 1, 1}));
   EXPECT_THAT(stable_partition(x, array(true)).counts, HasValues({4, 4}));
@@ -187,7 +187,7 @@ TEST_P(Selections, RunsEndAtEveryNanAndDenormalButNotAtTheSignOfZero) {
 
 TEST_P(Selections, UniqueGivesValuesPlacesAndCounts) {
   Array x = array({{kNan, 2.f, 0.f}, {-0.f, kNan, 2.f}});
-  UniqueAll all = unique_all(x);
+  UniqueAllResult all = unique_all(x);
   EXPECT_THAT(all.values, IsArray(float32, {4}, {0.f, 2.f, kNan, kNan}));
   EXPECT_THAT(all.indices, IsArray(int64, {4}, {2, 1, 0, 4}));
   EXPECT_THAT(all.inverse_indices, IsArray(int64, {2, 3}, {2, 1, 0, 0, 3, 1}));

@@ -127,7 +127,7 @@ void expect_sorts_by_key(DType key_dtype, DType value_dtype, std::int64_t length
   Array keys = awkward(key_dtype, {length});
   Array values = awkward(value_dtype, {length}, 3);
   Reference reference(keys, 0, false);
-  KeysAndValues sorted = sort_by_key(keys, values);
+  SortByKeyResult sorted = sort_by_key(keys, values);
   EXPECT_TRUE(has_bits(sorted.keys, reference.rearranged(keys)));
   EXPECT_TRUE(has_bits(sorted.values, reference.rearranged(values)));
 }
@@ -162,7 +162,7 @@ TEST_P(Sort, KeepsEveryBitOfFloats) {
 TEST_P(Sort, MovesValuesOfAnotherWidth) { expect_sorts_by_key(int8, uint64); }
 
 TEST_P(Sort, BroadcastsKeysWithValues) {
-  KeysAndValues sorted = sort_by_key(array({2, 0, 1}), array({{1.f, 2.f, 3.f}, {4.f, 5.f, 6.f}}));
+  SortByKeyResult sorted = sort_by_key(array({2, 0, 1}), array({{1.f, 2.f, 3.f}, {4.f, 5.f, 6.f}}));
   EXPECT_THAT(sorted.keys, IsArray(int32, {2, 3}, {0, 1, 2, 0, 1, 2}));
   EXPECT_THAT(sorted.values, IsArray(float32, {2, 3}, {2, 3, 1, 5, 6, 4}));
 }
@@ -229,7 +229,7 @@ TEST_P(Sort, LargeProducers) {
   for (int i = 0; i < 9; ++i) terms.push_back(awkward(int16, {kLong}, i));
   auto total = [&] { return std::accumulate(terms.begin() + 1, terms.end(), terms[0]); };
   Reference reference(stored(total()), 0, false);
-  KeysAndValues sorted = sort_by_key(total(), terms[0] ^ terms[1]);
+  SortByKeyResult sorted = sort_by_key(total(), terms[0] ^ terms[1]);
   EXPECT_TRUE(has_bits(sorted.values, reference.rearranged(terms[0] ^ terms[1])));
 
   Array rows = awkward(int16, {kLong, 40});

@@ -11,19 +11,6 @@ sys.path.insert(0, str(ROOT / "tools"))
 from reference.headers import parse, public_headers, undocumented
 from reference.page import render
 
-# Members that only their type's comment describes, and one operator. Take each out as it gets one.
-KNOWN_GAPS = {
-    *("index.h: Slice::start", "index.h: Slice::stop", "index.h: Slice::step"),
-    *("kernel/maths.h: Minimum::operator()", "kernel/maths.h: Maximum::operator()"),
-    "kernel/vec.h: operator-",
-    "linalg.h: NormOrder::NormOrder",
-    *("rearrange.h: PadWidth::before", "rearrange.h: PadWidth::after"),
-    *("select.h: Partition::values", "select.h: UniqueInverse::values"),
-    *("select.h: ValuesAndCounts::values", "select.h: ValuesAndCounts::counts"),
-    "select.h: UniqueAll::values",
-    *("sort.h: KeysAndValues::keys", "sort.h: KeysAndValues::values", "sort.h: TopK::values"),
-}
-
 
 def prose(page):
     return FENCE.sub("", page.read_text())
@@ -79,7 +66,7 @@ def test_the_reference_is_current():
 
 def test_every_public_declaration_has_a_doc_comment():
     missing = [f"{it.name}: {name}" for it in public_headers() for name in undocumented(it.entries)]
-    assert set(missing) == KNOWN_GAPS
+    assert missing == []
 
 
 def test_a_doc_comment_covers_its_run_and_no_more():

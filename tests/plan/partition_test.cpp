@@ -140,7 +140,7 @@ TEST(Partition, ALongReductionIsStoredBeforeAPrimitiveAndNoReaderJoinsOne) {
 
 TEST(Partition, OneStepWritesTheResultsOfAPrimitiveThatAreAliveAndNoOthers) {
   Array x = input({100});
-  KeysAndValues both = sort_by_key(x, x + 1);
+  SortByKeyResult both = sort_by_key(x, x + 1);
   EXPECT_THAT(outline(both.keys), ElementsAre("sort 01"));
   EXPECT_THAT(outline(both.keys + both.values), ElementsAre("sort 01", "other"));
   both.keys = {};
@@ -155,7 +155,7 @@ TEST(Partition, TwoPrimitivesOfOneArrayShareNoResult) {
 }
 
 TEST(Partition, ACrowdedPrimitiveStoresItsOperandsBeforeItRunsTwice) {
-  KeysAndValues both = sort_by_key(sum_of_inputs(3), sum_of_inputs(3));
+  SortByKeyResult both = sort_by_key(sum_of_inputs(3), sum_of_inputs(3));
   EXPECT_THAT(outline(both.keys), ElementsAre("sort 01"));
   EXPECT_THAT(outline(both.keys, kBaseline), ElementsAre("other", "other", "sort 01"));
 

@@ -258,7 +258,7 @@ def test_bad_requests_are_refused():
     with pytest.raises(BufferError, match=r"device \(10, 0\)"):
         x.__dlpack__(dl_device=(10, 0))
     with pytest.raises(ValueError, match="not a CUDA device"):
-        pl.hand_over(1, "cpu")
+        pl.hand_over(1, device="cpu")
     with pytest.raises(IndexError, match="index 7"):
         np.from_dlpack(pl.take(x, pl.asarray([7])))
 

@@ -28,8 +28,19 @@ def column_of(device: pl.Device) -> str:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m accuracy", description=__doc__)
     add = parser.add_argument
-    add("--device", action="append", help="measure only this device; it may be repeated")
-    add("--function", action="append", choices=FUNCTIONS, metavar="NAME", help="likewise")
+    add(
+        "--device",
+        action="extend",
+        type=lambda names: names.split(","),
+        help="measure only these devices, with commas",
+    )
+    add(
+        "--function",
+        action="append",
+        choices=FUNCTIONS,
+        metavar="NAME",
+        help="measure only this function; it may be repeated",
+    )
     add("--page", type=Path, default=PAGE, help="the page to update, if not docs/accuracy.md")
     add("--jobs", type=int, default=min(os.cpu_count() or 1, MOST_JOBS), help="processes to use")
     return parser.parse_args()

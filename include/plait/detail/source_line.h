@@ -1,4 +1,4 @@
-// A place in C++ source, for reports about kernels.
+// A place in C++ source, for reports about kernels. Not public API.
 #pragma once
 
 namespace plait::detail {

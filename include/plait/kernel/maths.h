@@ -85,12 +85,14 @@ PLAIT_BINARY(rotate_right, detail::Integer)
 
 /// `minimum` and `maximum` as operators for a reduction or a scan, like `std::plus`.
 struct Minimum {
+  /// The lesser.
   template <RealElement T>
   Value<T> operator()(const Value<T>& a, const Value<T>& b) const {
     return minimum(a, b);
   }
 };
 struct Maximum {
+  /// The greater.
   template <RealElement T>
   Value<T> operator()(const Value<T>& a, const Value<T>& b) const {
     return maximum(a, b);

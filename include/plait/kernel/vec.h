@@ -86,6 +86,7 @@ PLAIT_OPERATOR(<<)
 PLAIT_OPERATOR(>>)
 #undef PLAIT_OPERATOR
 
+/// Negates each element.
 template <detail::Number T, std::size_t N>
 Vec<T, N> operator-(const Vec<T, N>& x) {
   return detail::make_vec<T, N>([&](std::size_t i) { return -x[i]; });
