@@ -10,7 +10,6 @@
 #include "core/fail.h"
 #include "core/failure_points.h"
 #include "core/fork.h"
-#include "core/memory_limit.h"
 #include "core/sharing.h"
 
 namespace plait {
@@ -27,26 +26,7 @@ std::size_t size_class(std::size_t bytes) {
   return std::max(step, (bytes + step - 1) / step * step);
 }
 
-std::map<const Memory*, std::size_t>& limits() {
-  static auto* const kLimits = new std::map<const Memory*, std::size_t>;  // Outlives other statics.
-  return *kLimits;
-}
-
 }  // namespace
-
-void set_limit(Memory& memory, std::optional<std::size_t> bytes) {
-  if (bytes) {
-    memory.trim();
-    limits()[&memory] = *bytes;
-  } else {
-    limits().erase(&memory);
-  }
-}
-
-std::optional<std::size_t> limit_of(const Memory& memory) {
-  auto found = limits().find(&memory);
-  return found != limits().end() ? std::optional(found->second) : std::nullopt;
-}
 
 Buffer::~Buffer() {
   if (memory_ != nullptr) memory_->recycle(*this);
@@ -61,7 +41,7 @@ Buffer Memory::allocate(std::size_t bytes) {
                       device_, bytes, largest);
   }
   std::size_t capacity = std::min(size_class(bytes), largest);
-  std::size_t limit = limit_of(*this).value_or(SIZE_MAX);
+  std::size_t limit = limit_.value_or(SIZE_MAX);
   if (used_bytes_ + capacity > limit) {
     fail<MemoryError>(
         "{} is at its memory limit: {} bytes were asked for, with {} of the {} allowed in use. "
@@ -100,6 +80,16 @@ void Memory::trim() {
   if (is_inherited(device_)) return;  // The blocks are the parent's.
   reclaim_shared();
   trim_to(0);
+}
+
+void Memory::set_limit(std::optional<std::size_t> bytes) {
+  if (bytes) trim();
+  limit_ = bytes;
+}
+
+bool Memory::is_idle(void* block, std::size_t capacity) const {
+  auto found = idle_.find(capacity);
+  return found != idle_.end() && std::ranges::find(found->second, block) != found->second.end();
 }
 
 void* Memory::take_idle(std::size_t capacity) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -77,6 +78,9 @@ class Memory {
   /// Returns the pool's idle blocks to the device.
   void trim();
   std::size_t max_buffer_bytes() const { return max_buffer_bytes_; }
+  /// Caps the blocks, both in use and idle.
+  void set_limit(std::optional<std::size_t> bytes);
+  std::optional<std::size_t> limit() const { return limit_; }
 
   /// Fills the start of `to`; bytes after the last may change too. `from` is free on return.
   virtual void upload(const void* from, const Buffer& to, std::size_t bytes) = 0;
@@ -98,6 +102,9 @@ class Memory {
   /// Work that is still queued may be using the block.
   virtual void free_block(void* block, std::size_t bytes) noexcept = 0;
 
+  /// Whether a block is in the pool, so that its contents no longer matter.
+  bool is_idle(void* block, std::size_t capacity) const;
+
  private:
   friend class Buffer;
   void* take_idle(std::size_t capacity);
@@ -108,6 +115,7 @@ class Memory {
 
   std::string device_;
   std::size_t max_buffer_bytes_;
+  std::optional<std::size_t> limit_;
   std::map<std::size_t, std::vector<void*>> idle_;  // By capacity.
   // Blocks that were shared, and their capacities. Others' queued work may still be using them.
   std::vector<std::pair<void*, std::size_t>> once_shared_;

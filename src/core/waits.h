@@ -62,12 +62,13 @@ class WaitPolicy {
   Kind before_;
 };
 
-/// For work of unknown length to call under the engine lock, at least every few milliseconds. Once
-/// the work has proved long it acts as `LongWork`, and throws whatever the interpreter's poll does.
+/// For work of unknown length to call at least every few milliseconds. Once the work has proved
+/// long it acts as `LongWork`, and throws whatever the interpreter's poll does, if the `WaitPolicy`
+/// allows. It does nothing on a thread that has neither the engine lock nor a `LongWork`.
 void checkpoint();
 
 /// Calls `is_done`, always under the engine lock, until it is true. For the first `spin` it keeps
-/// the processor; then it sleeps between calls, for about a hundredth of the time so far.
+/// the processor; then it sleeps between calls, for a small share of the time so far.
 void wait_until(const std::function<bool()>& is_done, std::chrono::microseconds spin);
 
 }  // namespace plait

@@ -11,7 +11,6 @@
 #include "graph/complex.h"
 #include "graph/exposure.h"
 #include "graph/routine.h"
-#include "graph/siblings.h"
 
 namespace plait::graph {
 namespace {
@@ -124,6 +123,7 @@ std::vector<NodeRef> make_results(Primitive primitive, const std::vector<Shape>&
                         inputs_of(inputs));
     node->primitive = shared;
     node->result = static_cast<std::uint32_t>(i);
+    if (i > 0) node->join(*nodes.back());
     nodes.push_back(std::move(node));
   }
   return nodes;
@@ -228,9 +228,20 @@ NodeRef reduce(ir::ReducerPtr reducer, std::size_t result, std::span<const NodeR
   std::int64_t count = node->reduced_count();
   node->serial = count <= kAlwaysSerial ||
                  (count <= kSerialToSaveRoom && node->expands() && node->largest_read > 0);
-  // Results of different sizes must still come from one fold.
-  if (auto siblings = siblings_of(*node); !siblings.empty()) node->serial = siblings[0]->serial;
   return node;
+}
+
+std::vector<NodeRef> reduce_all(const ir::ReducerPtr& reducer, std::span<const NodeRef> operands,
+                                std::uint32_t axes) {
+  EngineLock lock;
+  std::vector<NodeRef> nodes;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Node& node = *nodes.emplace_back(reduce(reducer, i, operands, axes));
+    if (i == 0 || node.kind != Kind::reduce) continue;
+    node.join(*nodes[i - 1]);
+    node.serial = nodes[0]->serial;  // Results of different sizes must still come from one fold.
+  }
+  return nodes;
 }
 
 NodeRef gather(const NodeRef& source, const Layout& layout, std::span<const Indices> indices) {

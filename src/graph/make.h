@@ -40,6 +40,10 @@ NodeRef call(std::shared_ptr<const ir::Program> function, std::span<const NodeRe
 NodeRef reduce(ir::ReducerPtr reducer, std::size_t result, std::span<const NodeRef> operands,
                std::uint32_t axes);
 
+/// Every accumulator. Those that are alive when one of them is evaluated come from the same fold.
+std::vector<NodeRef> reduce_all(const ir::ReducerPtr& reducer, std::span<const NodeRef> operands,
+                                std::uint32_t axes);
+
 /// An array of integer coordinates along one axis, with the shape of the layout that it joins.
 struct Indices {
   NodeRef coordinates;

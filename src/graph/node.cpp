@@ -123,6 +123,10 @@ std::list<Node*>& Node::large_stored() {
 }
 
 void Node::detach(Node*& dead) noexcept {
+  Node* previous = this;
+  while (previous->next_sibling_ != this) previous = previous->next_sibling_;
+  previous->next_sibling_ = next_sibling_;
+  next_sibling_ = this;
   for (Edge& edge : edges_) unlink(edge, dead);
   edges_.clear();
 }

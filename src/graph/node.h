@@ -121,6 +121,8 @@ class Node {
   std::size_t input_count() const { return edges_.size(); }
   Node& input(std::size_t i) const { return *edges_[i].input; }
   const Edge* first_use() const { return uses_; }
+  /// The pending results of one reduction or primitive form a ring. Any other node is alone in one.
+  Node& next_sibling() const { return *next_sibling_; }
   std::uint32_t use_count() const { return use_count_; }
   std::uint32_t handle_count() const { return handles_.load(std::memory_order_acquire); }
   /// The positions that a view or gather reads, or that a scatter writes.
@@ -138,6 +140,8 @@ class Node {
 
   /// Recomputes the estimates from those of the inputs.
   void update_estimates();
+  /// Puts a new node into the ring of another result of the same call.
+  void join(Node& sibling) { next_sibling_ = std::exchange(sibling.next_sibling_, this); }
   /// Makes this a stored node, and lets go of its inputs.
   void settle(Buffer values, Faults new_faults);
   /// Makes `use`, one of this node's, read `other` instead, which has the same value.
@@ -151,7 +155,7 @@ class Node {
   static void link(Edge& edge, Node& source) noexcept;
   /// Adds the edge's input to `dead` if nothing else keeps it.
   static void unlink(Edge& edge, Node*& dead) noexcept;
-  /// Detaches the inputs, and adds those that nothing else keeps to `dead`.
+  /// Leaves its siblings and its inputs, and adds the inputs that nothing else keeps to `dead`.
   void detach(Node*& dead) noexcept;
   static void destroy(Node* dead) noexcept;
 
@@ -159,6 +163,7 @@ class Node {
   Edge* uses_ = nullptr;
   std::uint32_t use_count_ = 0;
   std::atomic<std::uint32_t> handles_ = 0;
+  Node* next_sibling_ = this;
   Node* next_dead_ = nullptr;
   std::optional<std::list<Node*>::iterator> listed_;
 };

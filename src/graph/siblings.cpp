@@ -1,4 +1,4 @@
-// Finds the results of a reduction or a primitive among the readers of its operands.
+// Compares and lists the results of a reduction or a primitive.
 #include "graph/siblings.h"
 
 #include <algorithm>
@@ -19,22 +19,10 @@ bool are_siblings(const Node& a, const Node& b) {
 
 SmallVector<Node*> siblings_of(const Node& node) {
   SmallVector<Node*> found;
-  bool has_several = node.kind == Kind::primitive
-                         ? node.primitive->results.size() > 1
-                         : node.kind == Kind::reduce && node.input_count() > 1;
-  if (!has_several) return found;
-  const Node* least_read = &node.input(0);
-  for (std::size_t i = 1; i < node.input_count(); ++i) {
-    if (node.input(i).use_count() < least_read->use_count()) least_read = &node.input(i);
+  for (Node* other = &node.next_sibling(); other != &node; other = &other->next_sibling()) {
+    found.push_back(other);
   }
-  for (const Edge* use = least_read->first_use(); use != nullptr; use = use->next) {
-    Node* reader = use->reader;
-    if (reader != &node && are_siblings(*reader, node) &&
-        std::find(found.begin(), found.end(), reader) == found.end()) {
-      found.push_back(reader);
-    }
-  }
-  std::reverse(found.begin(), found.end());
+  std::sort(found.begin(), found.end(), [](Node* a, Node* b) { return a->result < b->result; });
   return found;
 }
 

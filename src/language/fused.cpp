@@ -114,10 +114,7 @@ std::shared_ptr<ir::Reducer> reducer_of(const char* name, const ir::Program& com
 
 // Replaces the operands of a reduction with its results.
 void fold(const ir::ReducerPtr& reducer, std::vector<NodeRef>& nodes, std::uint32_t axes) {
-  std::vector<NodeRef> made;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    made.push_back(graph::reduce(reducer, i, nodes, axes));
-  }
+  std::vector<NodeRef> made = graph::reduce_all(reducer, nodes, axes);
   nodes.clear();
   for (NodeRef& node : made) nodes.push_back(plan::admit(std::move(node)));
 }

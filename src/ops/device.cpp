@@ -11,7 +11,6 @@
 #include "core/engine_lock.h"
 #include "core/fail.h"
 #include "core/fork.h"
-#include "core/memory_limit.h"
 #include "core/types.h"
 #include "core/waits.h"
 #include "ops/access.h"
@@ -44,12 +43,12 @@ void set_memory_limit(std::optional<std::int64_t> bytes, Device device) {
     fail<ValueError>("set_memory_limit: the limit is {} bytes, but cannot be negative", *bytes);
   }
   EngineLock lock;
-  set_limit(ops::Access::backend(device).memory(), bytes);
+  ops::Access::backend(device).memory().set_limit(bytes);
 }
 
 std::optional<std::int64_t> memory_limit(Device device) {
   EngineLock lock;
-  return limit_of(ops::Access::backend(device).memory());
+  return ops::Access::backend(device).memory().limit();
 }
 
 void trim_memory(Device device) {

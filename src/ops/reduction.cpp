@@ -127,9 +127,12 @@ Array Reduction::finish(NodeRef node) const {
 
 std::pair<Array, Array> Reduction::first_and_last(const ir::ReducerPtr& reducer,
                                                   std::vector<NodeRef> operands) const {
-  NodeRef first = fold(reducer, 0, operands);
-  NodeRef last = fold(reducer, operands.size() - 1, operands);
-  operands.clear();  // Or the planner would take them for arrays that the user still names.
+  std::vector<NodeRef> results = graph::reduce_all(reducer, operands, axes_.bits());
+  NodeRef first = std::move(results.front());
+  NodeRef last = std::move(results.back());
+  // Or the planner would take them for arrays that the user still names.
+  results.clear();
+  operands.clear();
   return {finish(std::move(first)), finish(std::move(last))};
 }
 

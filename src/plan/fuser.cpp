@@ -20,15 +20,7 @@ constexpr std::size_t kMaxSearchedNodes = 4 * kMaxOperations;
 bool is_wide(const Node& node) { return node.kind == Kind::reduce && !node.serial; }
 
 // Whether anything in the snapshot but scatter `n` reads its target.
-bool shares_target(const Snapshot& graph, int n) {
-  int target = graph[n].inputs[0];
-  if (graph.node(target).use_count() == 1) return false;
-  std::ptrdiff_t uses = 0;
-  for (int reader = target + 1; reader < graph.size() && uses <= 1; ++reader) {
-    uses += std::count(graph[reader].inputs.begin(), graph[reader].inputs.end(), target);
-  }
-  return uses > 1;
-}
+bool shares_target(const Snapshot& graph, int n) { return graph[graph[n].inputs[0]].uses > 1; }
 
 // Whether two nodes of one shape both need a third that is as large, as the parts of a complex
 // array mostly do.

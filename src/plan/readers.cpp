@@ -52,6 +52,7 @@ void store_small_readers(const Node& array, const Node* writer) {
       bool is_half = reader->kind == graph::Kind::view && reader->bytes() == allowance;
       if (reader->bytes() <= allowance && !is_half && !graph::is_window(*reader)) {
         total += reader->bytes();
+        if (total > array.bytes()) return;
         small.push_back(reader);
       } else if (reader->handle_count() > 0) {
         return;
@@ -60,7 +61,7 @@ void store_small_readers(const Node& array, const Node* writer) {
       }
     }
   }
-  if (small.empty() || total > array.bytes()) return;
+  if (small.empty()) return;
   try {
     store(small);
   } catch (const MemoryError&) {

@@ -112,13 +112,12 @@ void Snapshot::append(Node& node, int earlier_siblings) {
 }
 
 void Snapshot::find_references() {
-  SmallVector<std::uint32_t, kTypicalNodes> uses(entries_.size(), 0);
   for (int i = size(); i-- > 0;) {
     Entry& entry = entries_[i];
     const Node& node = *entry.node;
-    entry.external = node.handle_count() > 0 || node.use_count() > uses[i];
+    entry.external = node.handle_count() > 0 || node.use_count() > entry.uses;
     entry.named = entry.named || entry.external;
-    for (int input : entry.inputs) ++uses[input];
+    for (int input : entry.inputs) ++entries_[input].uses;
     if (node.kind == Kind::view && entry.named) entries_[entry.inputs[0]].named = true;
   }
   SmallVector<bool, kTypicalNodes> repeats(entries_.size(), false);

@@ -28,6 +28,8 @@ class Snapshot {
     /// The results of a wide reduction or a primitive are adjacent entries, whether or not the
     /// roots need them all. This many of them come before this one.
     int earlier_siblings = 0;
+    /// How often the snapshot's nodes read it.
+    std::uint32_t uses = 0;
   };
 
   /// Also brings the estimates of every node that it visits up to date.

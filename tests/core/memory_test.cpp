@@ -5,7 +5,6 @@
 
 #include <vector>
 
-#include "core/memory_limit.h"
 #include "plait/errors.h"
 
 namespace plait {
@@ -16,7 +15,6 @@ constexpr std::size_t kMiB = std::size_t{1} << 20;
 // As on WebGPU, a freed block makes room only once the queued work has finished.
 struct CountingMemory final : Memory {
   CountingMemory() : Memory("counting", SIZE_MAX) {}
-  ~CountingMemory() override { set_limit(*this, std::nullopt); }
 
   void upload(const void*, const Buffer&, std::size_t) override {}
   void download(const Buffer&, std::size_t, void*, std::size_t) override {}
@@ -51,14 +49,14 @@ TEST(Pool, EmptiesItselfAndWaitsBeforeItGivesUp) {
 TEST(Pool, ALimitCoversIdleBlocksToo) {
   CountingMemory memory;
   memory.allocate(100 * kMiB);
-  set_limit(memory, 16 * kMiB);
+  memory.set_limit(16 * kMiB);
   Buffer kept = memory.allocate(4 * kMiB);
   for (std::size_t size = 1; size <= 12; ++size) {
     memory.allocate(size * kMiB);
     EXPECT_LE(memory.held, 16 * kMiB);
   }
   EXPECT_THROW(memory.allocate(13 * kMiB), MemoryError);
-  set_limit(memory, std::nullopt);
+  memory.set_limit(std::nullopt);
   EXPECT_EQ(memory.allocate(13 * kMiB).size(), 13 * kMiB);
 }
 

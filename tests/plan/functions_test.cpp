@@ -41,8 +41,8 @@ ir::Reducer reducer_of(const std::vector<DType>& dtypes, const std::vector<Bits>
 Arrays fold(const ir::Reducer& reducer, const Arrays& operands, std::uint32_t axes) {
   auto shared = std::make_shared<const ir::Reducer>(reducer);
   Arrays results;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    results.push_back(ops::wrap(graph::reduce(shared, i, nodes_of(operands), axes)));
+  for (graph::NodeRef& node : graph::reduce_all(shared, nodes_of(operands), axes)) {
+    results.push_back(ops::wrap(std::move(node)));
   }
   return results;
 }
