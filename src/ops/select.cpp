@@ -136,7 +136,8 @@ RunLengthResult run_length_encode(const Array& x) {
 Array unique_values(const Array& x) { return distinct(in_order("unique_values", x)); }
 
 UniqueCountsResult unique_counts(const Array& x) {
-  return run_length_encode(in_order("unique_counts", x));
+  auto [values, counts] = run_length_encode(in_order("unique_counts", x));
+  return {values, counts};
 }
 
 UniqueInverseResult unique_inverse(const Array& x) {
