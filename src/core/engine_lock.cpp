@@ -26,12 +26,16 @@ constexpr std::chrono::milliseconds kHandOver{1};
 
 struct State {
   std::mutex mutex;
+  // The thread that has it. Locks nest several deep in every operation, and in a shared library
+  // this is quicker to consult than a thread-local variable.
+  std::atomic<std::thread::id> owner;
+  ThreadState* owners_state = nullptr;
   std::atomic<int> waiting = 0;
   std::thread::id exiting;
   Clock::time_point resume;
 };
 
-State& state() {
+inline State& state() {
   static auto* const kState = new State;  // Never destroyed: global arrays outlive statics.
   return *kState;
 }
@@ -50,9 +54,7 @@ void contend(State& s) {
   --s.waiting;
 }
 
-void lock(State& s) {
-  if (!s.mutex.try_lock()) contend(s);
-  if (s.exiting == std::thread::id() || s.exiting == std::this_thread::get_id()) return;
+void pause_for_exit(State& s) {
   auto resume = s.resume;
   s.mutex.unlock();
   this_thread_state.become_long();
@@ -60,13 +62,33 @@ void lock(State& s) {
   s.mutex.lock();
 }
 
+[[gnu::noinline]] void lock(State& s, std::thread::id self) {
+  if (!s.mutex.try_lock()) contend(s);
+  if (s.exiting != std::thread::id() && s.exiting != self) pause_for_exit(s);
+  s.owner.store(self, std::memory_order_relaxed);
+  s.owners_state = &this_thread_state;
+}
+
+void unlock(State& s) {
+  s.owner.store({}, std::memory_order_relaxed);
+  s.mutex.unlock();
+}
+
 // A mutex is not fair: a thread that made long calls in a loop would shut the others out.
 void unlock_and_stand_back(State& s) {
   int waiting = s.waiting;
-  s.mutex.unlock();
+  unlock(s);
   if (waiting == 0) return;
   Clock::time_point end = Clock::now() + kHandOver;
   while (s.waiting >= waiting && Clock::now() < end) std::this_thread::yield();
+}
+
+[[gnu::noinline]] void end_outermost_lock(State& s, ThreadState& thread) {
+  thread.is_long ? unlock_and_stand_back(s) : unlock(s);
+  thread.end_call_if_over();
+  if (after_unlock == nullptr) return;
+  std::unique_ptr<Actions> actions(std::exchange(after_unlock, nullptr));
+  for (const auto& action : *actions) action();
 }
 
 }  // namespace
@@ -76,21 +98,15 @@ EngineLock::EngineLock() { enter_engine(); }
 EngineLock::~EngineLock() { leave_engine(); }
 
 void enter_engine() {
-  if (this_thread_state.locks++ == 0) lock(state());
+  State& s = state();
+  std::thread::id self = std::this_thread::get_id();
+  if (s.owner.load(std::memory_order_relaxed) != self) lock(s, self);
+  ++s.owners_state->locks;
 }
 
 void leave_engine() {
-  ThreadState& thread = this_thread_state;
-  if (--thread.locks > 0) return;
-  if (thread.is_long) {
-    unlock_and_stand_back(state());
-  } else {
-    state().mutex.unlock();
-  }
-  thread.end_call_if_over();
-  if (after_unlock == nullptr) return;
-  std::unique_ptr<Actions> actions(std::exchange(after_unlock, nullptr));
-  for (const auto& action : *actions) action();
+  State& s = state();
+  if (--s.owners_state->locks == 0) end_outermost_lock(s, *s.owners_state);
 }
 
 void call_after_unlock(std::function<void()> action) {
@@ -105,7 +121,7 @@ bool engine_is_wanted() { return state().waiting > 0; }
 void sleep_unlocked(std::chrono::nanoseconds time) {
   unlock_and_stand_back(state());
   std::this_thread::sleep_for(time);
-  lock(state());
+  lock(state(), std::this_thread::get_id());
 }
 
 void pause_other_threads_for_exit() {

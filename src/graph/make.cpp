@@ -11,6 +11,7 @@
 #include "graph/complex.h"
 #include "graph/exposure.h"
 #include "graph/routine.h"
+#include "graph/spare_nodes.h"
 
 namespace plait::graph {
 namespace {
@@ -41,7 +42,7 @@ inline NodeRef make(Kind kind, Backend& device, DType dtype, const Shape& shape,
   DType highest = dtype;
   for (const Node* input : inputs) highest = std::max(highest, input->dtype);
   if (is_complex(highest)) refuse(highest);
-  NodeRef node(new Node(kind, device, dtype, shape, {inputs.data(), inputs.size()}));
+  NodeRef node(new (spare_nodes) Node(kind, device, dtype, shape, {inputs.data(), inputs.size()}));
   node->update_estimates();
   return node;
 }
@@ -158,6 +159,7 @@ NodeRef truncated(NodeRef stored, std::int64_t count) {
 }
 
 NodeRef constant(Backend& device, DType dtype, const Shape& shape, Bits bits) {
+  EngineLock lock;
   if (is_complex(dtype)) {
     return complex(constant(device, real_like(dtype), shape, bits),
                    constant(device, real_like(dtype), shape, 0));
@@ -168,6 +170,7 @@ NodeRef constant(Backend& device, DType dtype, const Shape& shape, Bits bits) {
 }
 
 NodeRef iota(Backend& device, DType dtype, const Shape& shape) {
+  EngineLock lock;
   return make(element_count(shape) == 0 ? Kind::constant : Kind::iota, device, dtype, shape, {});
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/engine_lock.h"
 #include "graph/exposure.h"
+#include "graph/spare_nodes.h"
 #include "graph/watcher.h"
 #include "ir/philox.h"
 
@@ -140,7 +141,8 @@ void Node::destroy(Node* dead) noexcept {
       node->detach(dead);
     }
     if (node->listed_) large_stored().erase(*node->listed_);
-    delete node;
+    node->~Node();
+    spare_nodes.give(node);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/engine_lock.h"
 #include "graph/make.h"
 #include "ops/check.h"
 #include "ops/complex.h"
@@ -49,14 +50,17 @@ NodeRef make(const char* function, Formula formula, std::span<const NodeRef> ope
 
 // An `Op` or a `Formula` of operands converted to `dtype`. Their handles are dropped before the
 // node is admitted, so that the planner does not take them for arrays that the user still names.
+// Each stage needs the lock, which costs less to take once.
 template <class Rule>
 Array unary(const char* function, Rule rule, DType dtype, const Array& x) {
+  EngineLock lock;
   NodeRef node = make(function, rule, std::array{ops::cast(ops::ref_of(function, x), dtype)});
   return ops::admitted(std::move(node));
 }
 
 template <class Rule>
 Array binary(const char* function, Rule rule, DType dtype, const Operand& a, const Operand& b) {
+  EngineLock lock;
   Frame frame = Frame::of(function, {&a, &b});
   NodeRef node = make(function, rule, std::array{frame.fit(a, dtype), frame.fit(b, dtype)});
   return ops::admitted(std::move(node));
@@ -271,6 +275,7 @@ Array clip(const Array& x, const std::optional<Operand>& min, const std::optiona
 }
 
 Array where(const Array& condition, const Operand& a, const Operand& b) {
+  EngineLock lock;
   Operand test = condition;
   Frame frame = Frame::of("where", {&test, &a, &b});
   DType dtype = promote("where", a, b);

@@ -71,7 +71,9 @@ NodeRef cast(NodeRef source, DType dtype) {
 }
 
 Frame Frame::of(const char* function, std::initializer_list<const Operand*> operands) {
-  Frame frame{function, nullptr, {}};
+  Frame frame;  // Braces would clear the room for the shape.
+  frame.function = function;
+  frame.device = nullptr;
   for (const Operand* operand : operands) {
     if (Access::array(*operand) == nullptr) continue;
     const graph::Node& node = node_of(function, *Access::array(*operand));
@@ -95,6 +97,7 @@ NodeRef Frame::fit(const Operand& operand, DType dtype) const {
     return scalar_node(function, *device, dtype, shape, Access::scalar(operand));
   }
   NodeRef node = ref_of(function, *array);
+  if (&node->device == device && node->dtype == dtype && node->shape == shape) return node;
   check_same_device(function, *device, node->device);
   if (is_complex(node->dtype)) check_converts(function, node->dtype, dtype);
   if (!broadcasts_to(node->shape, shape)) {

@@ -1,6 +1,7 @@
 // Finds or makes the plan for some nodes, and runs it.
 #include "plan/evaluate.h"
 
+#include <atomic>
 #include <new>
 #include <vector>
 
@@ -48,8 +49,8 @@ void add_work(Node& root, SmallVector<Node*>& pending) {
   }
 }
 
-bool& fusion() {
-  static bool enabled = environment_flag("PLAIT_FUSE", true);
+std::atomic<bool>& fusion() {
+  static std::atomic<bool> enabled = environment_flag("PLAIT_FUSE", true);
   return enabled;
 }
 
@@ -150,10 +151,7 @@ std::string explain(const NodeRef& node) {
   return text;
 }
 
-bool fusion_enabled() {
-  EngineLock lock;
-  return fusion();
-}
+bool fusion_enabled() { return fusion(); }
 
 void set_fusion_enabled(bool enabled) {
   EngineLock lock;

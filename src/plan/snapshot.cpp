@@ -12,21 +12,39 @@ namespace {
 using graph::Kind;
 using graph::Node;
 
-constexpr std::size_t kTypicalNodes = 16;
+constexpr std::size_t kTypicalNodes = 64;
 
-void add_attributes(KeyWriter& key, const Node& node) {
+// Fields of up to 8 bits each, as one word. Every call of a function hashes its nodes.
+template <class... Fields>
+std::uint64_t packed(Fields... fields) {
+  static_assert(sizeof...(Fields) <= 8 && ((sizeof(Fields) == 1) && ...));
+  std::uint64_t word = 0;
+  ((word = word << 8 | static_cast<std::uint8_t>(fields)), ...);
+  return word;
+}
+
+std::uint64_t paired(std::size_t high, std::size_t low) { return std::uint64_t{high} << 32 | low; }
+
+// A bit for each input of what may be a ReLU that is 0.
+std::uint8_t zeros_of(const Node& node) {
+  std::uint8_t zeros = 0;
+  for (std::size_t i = may_be_activation(node) ? node.input_count() : 0; i-- > 0;) {
+    if (node.input(i).kind == Kind::constant && node.input(i).bits == 0) zeros |= 1U << i;
+  }
+  return zeros;
+}
+
+void add_attributes(KeyWriter& key, const Snapshot::Entry& entry) {
+  const Node& node = *entry.node;
   switch (node.kind) {
     case Kind::stored: key.add(graph::has_foreign_bools(node)); break;
     case Kind::map:
-      key.add(node.op, node.function != nullptr);
+      key.add(packed(node.op, node.function != nullptr, zeros_of(node)));
       if (node.function) key.add(node.function->digest.low, node.function->digest.high);
-      for (std::size_t i = 0; may_be_activation(node) && i < node.input_count(); ++i) {
-        key.add(node.input(i).kind == Kind::constant && node.input(i).bits == 0);
-      }
       break;
     case Kind::reduce: {
       node.reducer->add_to(key);
-      key.add(node.reduced_axes, node.result, node.serial);
+      key.add(node.reduced_axes, node.result, node.serial, entry.earlier_siblings);
       for (std::size_t i = 0; i < node.input_count(); ++i) {
         key.add(is_seed(node, node.input(i)) ? node.input(i).bits : ~Bits{0});
       }
@@ -34,7 +52,7 @@ void add_attributes(KeyWriter& key, const Node& node) {
     }
     case Kind::primitive:
       node.primitive->add_to(key);
-      key.add(node.result);
+      key.add(node.result, entry.earlier_siblings);
       break;
     case Kind::view:
     case Kind::gather:
@@ -83,14 +101,15 @@ void Snapshot::collect(std::span<Node* const> roots) {
     std::size_t next_input;
   };
   SmallVector<Visit, kTypicalNodes> stack;
-  entries_.reserve(kTypicalNodes);
+  entries_.reserve(roots.empty() ? 0 : 2 * std::size_t{roots[0]->depth} + 1);  // That of a chain.
   for (Node* root : roots) {
     if (root->mark < 0) stack.push_back({root, 0});
     while (!stack.empty()) {
       Node& node = *stack.back().node;
       if (stack.back().next_input < node.input_count()) {
         Node& input = node.input(stack.back().next_input++);
-        if (input.mark < 0) stack.push_back({&input, 0});
+        if (input.mark >= 0) continue;
+        input.input_count() == 0 ? append(input, 0) : stack.push_back({&input, 0});
         continue;
       }
       stack.pop_back();
@@ -104,11 +123,12 @@ void Snapshot::collect(std::span<Node* const> roots) {
 }
 
 void Snapshot::append(Node& node, int earlier_siblings) {
-  Entry entry{.node = &node, .inputs = {}, .earlier_siblings = earlier_siblings};
+  Entry& entry = entries_.emplace_back();
+  entry.node = &node;
+  entry.earlier_siblings = earlier_siblings;
   for (std::size_t i = 0; i < node.input_count(); ++i) entry.inputs.push_back(node.input(i).mark);
-  entries_.push_back(entry);
   node.mark = size() - 1;
-  node.update_estimates();
+  if (node.input_count() > 0) node.update_estimates();
 }
 
 void Snapshot::find_references() {
@@ -140,12 +160,17 @@ Digest Snapshot::key() const {
   for (const Entry& entry : entries_) {
     const Node& node = *entry.node;
     bool external = entry.external && !entry.inputs.empty();
-    key.add(node.kind, node.dtype,
-            entry.root | external << 1 | entry.carried << 2 | entry.reused << 3 |
-                entry.earlier_siblings << 4);
-    key.add_list(node.shape);
-    key.add_list(entry.inputs);
-    add_attributes(key, node);
+    auto flags = static_cast<std::uint8_t>(entry.root | external << 1 | entry.carried << 2 |
+                                           entry.reused << 3);
+    auto rank = static_cast<std::uint8_t>(node.shape.size());
+    std::size_t count = entry.inputs.size();
+    key.add(paired(packed(node.kind, node.dtype, flags, rank), count));
+    // A map has the shape of its inputs.
+    for (int axis = 0; node.kind != Kind::map && axis < rank; ++axis) key.add(node.shape[axis]);
+    for (std::size_t i = 0; i < count; i += 2) {
+      key.add(paired(entry.inputs[i], i + 1 < count ? entry.inputs[i + 1] : 0));
+    }
+    add_attributes(key, entry);
   }
   return key.digest();
 }
