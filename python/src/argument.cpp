@@ -225,4 +225,16 @@ Operand operand_beside(const Variable& x, Variable::Combiner combine, const Argu
   return number->scalar_for(other.function(), result);
 }
 
+nb::object combined(const Variable& x, Variable::Combiner combine, const Argument& other,
+                    bool reflected) {
+  auto with = [&](const Operand& y) {
+    return reflected ? combine(y, x.operand()) : combine(x.operand(), y);
+  };
+  if (const Variable* y = Variable::inside(other.object())) {
+    return Variable::made_by([&] { return with(y->operand()); });
+  }
+  Operand y = operand_beside(x, combine, other);
+  return Variable::made_by([&] { return with(y); });
+}
+
 }  // namespace plait::python

@@ -85,6 +85,10 @@ class Argument {
 /// integer of any size where the result would not be an integer.
 Operand operand_beside(const Variable& x, Variable::Combiner combine, const Argument& other);
 
+/// `combine(x, other)`, or with `reflected` `combine(other, x)`.
+nb::object combined(const Variable& x, Variable::Combiner combine, const Argument& other,
+                    bool reflected);
+
 /// `shape` as a tuple.
 nb::object to_python(const Shape& shape);
 /// The one Python object for `dtype`.

@@ -116,10 +116,10 @@ constexpr Binary kBinary[] = {
 
 Result apply(Variable::Combiner function, const Argument& first, const Argument& second) {
   if (const Variable* x = Variable::inside(first.object())) {
-    return function(x->value(), operand_beside(*x, function, second));
+    return combined(*x, function, second, /*reflected=*/false);
   }
   if (const Variable* x = Variable::inside(second.object())) {
-    return function(operand_beside(*x, function, first), x->value());
+    return combined(*x, function, first, /*reflected=*/true);
   }
   return function(first.operand(), second.operand());
 }

@@ -87,12 +87,6 @@ Function*& function_in(PyObject* holder) {
   return *static_cast<Function**>(PyModule_GetState(holder));
 }
 
-// Makes Python's exception from the one being handled, by throwing it into nanobind's translators.
-PyObject* raise_current_exception() {
-  static const nb::handle kRethrow = nb::cpp_function([] { throw; }).release();
-  return PyObject_CallNoArgs(kRethrow.ptr());
-}
-
 PyObject* invoke(PyObject* holder, PyObject* const* values, Py_ssize_t count, PyObject* keywords) {
   const Function& function = *function_in(holder);
   try {
@@ -109,6 +103,12 @@ PyObject* invoke(PyObject* holder, PyObject* const* values, Py_ssize_t count, Py
 }
 
 }  // namespace
+
+// It is thrown into nanobind's translators.
+PyObject* raise_current_exception() {
+  static const nb::handle kRethrow = nb::cpp_function([] { throw; }).release();
+  return PyObject_CallNoArgs(kRethrow.ptr());
+}
 
 Call::Call(const Signature& signature, std::span<PyObject* const> positional, nb::handle keywords)
     : signature_(signature) {

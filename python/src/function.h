@@ -50,4 +50,7 @@ struct Result {
 void define(nb::module_& module, const std::string& signature, const std::string& doc,
             std::function<Result(const Call&)> body);
 
+/// Makes Python's exception from the one being handled, and returns null.
+PyObject* raise_current_exception();
+
 }  // namespace plait::python

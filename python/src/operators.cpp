@@ -1,9 +1,13 @@
 // The operators of an array.
+#include <cstddef>
+#include <iterator>
 #include <string>
+#include <utility>
 
 #include "argument.h"
 #include "bindings.h"
 #include "core/fail.h"
+#include "function.h"
 #include "host_data.h"
 #include "ops/promote.h"
 #include "plait/elementwise.h"
@@ -21,21 +25,24 @@ struct Operator {
   const char* function;  // That it stands for.
   Combiner combine;
   const char* in_place = nullptr;  // A comparison has no such form, nor a reflected one.
+  binaryfunc PyNumberMethods::*slot = nullptr;
 };
 
 constexpr Operator kOperators[] = {
-    {"add", "add", add, "__iadd__"},
-    {"sub", "subtract", subtract, "__isub__"},
-    {"mul", "multiply", multiply, "__imul__"},
-    {"truediv", "divide", divide, "__itruediv__"},
-    {"floordiv", "floor_divide", floor_divide, "__ifloordiv__"},
-    {"mod", "remainder", remainder, "__imod__"},
+    {"add", "add", add, "__iadd__", &PyNumberMethods::nb_add},
+    {"sub", "subtract", subtract, "__isub__", &PyNumberMethods::nb_subtract},
+    {"mul", "multiply", multiply, "__imul__", &PyNumberMethods::nb_multiply},
+    {"truediv", "divide", divide, "__itruediv__", &PyNumberMethods::nb_true_divide},
+    {"floordiv", "floor_divide", floor_divide, "__ifloordiv__", &PyNumberMethods::nb_floor_divide},
+    {"mod", "remainder", remainder, "__imod__", &PyNumberMethods::nb_remainder},
     {"pow", "pow", pow, "__ipow__"},
-    {"and", "bitwise_and", bitwise_and, "__iand__"},
-    {"or", "bitwise_or", bitwise_or, "__ior__"},
-    {"xor", "bitwise_xor", bitwise_xor, "__ixor__"},
-    {"lshift", "bitwise_left_shift", bitwise_left_shift, "__ilshift__"},
-    {"rshift", "bitwise_right_shift", bitwise_right_shift, "__irshift__"},
+    {"and", "bitwise_and", bitwise_and, "__iand__", &PyNumberMethods::nb_and},
+    {"or", "bitwise_or", bitwise_or, "__ior__", &PyNumberMethods::nb_or},
+    {"xor", "bitwise_xor", bitwise_xor, "__ixor__", &PyNumberMethods::nb_xor},
+    {"lshift", "bitwise_left_shift", bitwise_left_shift, "__ilshift__",
+     &PyNumberMethods::nb_lshift},
+    {"rshift", "bitwise_right_shift", bitwise_right_shift, "__irshift__",
+     &PyNumberMethods::nb_rshift},
     {"eq", "equal", equal},
     {"ne", "not_equal", not_equal},
     {"lt", "less", less},
@@ -68,11 +75,33 @@ nb::object apply(const Operator& op, Form form, Self self, nb::handle other) {
     return nb::not_implemented();
   }
   Variable& x = *self.p;
-  Operand y = operand_beside(x, op.combine, {other, op.function, "the operand", &x});
-  if (form == Form::plain) return Variable::wrap(op.combine(x.value(), y));
-  if (form == Form::reflected) return Variable::wrap(op.combine(y, x.value()));
-  x.update(op.in_place, op.combine, y);
+  Argument y(other, op.function, "the operand", &x);
+  if (form != Form::in_place) return combined(x, op.combine, y, form == Form::reflected);
+  x.update(op.in_place, op.combine, operand_beside(x, op.combine, y));
   return nb::borrow(self.h);
+}
+
+template <std::size_t kRow>
+PyObject* apply_by_slot(PyObject* left, PyObject* right) try {
+  const Operator& op = kOperators[kRow];
+  if (Variable* x = Variable::inside(left)) {
+    return apply(op, Form::plain, {x, left}, right).release().ptr();
+  }
+  if (Variable* x = Variable::inside(right)) {
+    return apply(op, Form::reflected, {x, right}, left).release().ptr();
+  }
+  return nb::not_implemented().release().ptr();
+} catch (const std::exception&) {
+  return raise_current_exception();
+}
+
+// Python's own slots would look each method up by its name, on every use of the operator.
+template <std::size_t... kRows>
+void fill_slots(PyNumberMethods& slots, std::index_sequence<kRows...> /*rows*/) {
+  auto fill = [&](const Operator& op, binaryfunc function) {
+    if (op.slot != nullptr) slots.*op.slot = function;
+  };
+  (fill(kOperators[kRows], apply_by_slot<kRows>), ...);
 }
 
 void bind_form(ArrayClass& array, const Operator& op, Form form, const std::string& name,
@@ -160,6 +189,8 @@ void bind_operators(ArrayClass& array) {
   array.def("__contains__", contains, nb::arg().none(),
             nb::sig("def __contains__(self, value: object, /) -> bool"));
   array.attr("__hash__") = nb::none();
+  fill_slots(*reinterpret_cast<PyTypeObject*>(array.ptr())->tp_as_number,
+             std::make_index_sequence<std::size(kOperators)>());
 }
 
 }  // namespace plait::python

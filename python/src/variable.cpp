@@ -27,13 +27,14 @@ PyTypeObject* array_type = nullptr;
 
 }  // namespace
 
-Variable::Variable(nb::handle self, Array value)
+Variable::Variable(nb::handle self, Array&& value)
     : value_(std::move(value)),
       base_(this),
       base_object_(self),
-      layout_{value_.shape()},
-      dtype_(value_.dtype()),
-      device_(value_.device()) {}
+      dtype_(Access::node(value_)->dtype),
+      device_(Access::device(Access::node(value_)->device)) {
+  layout_.shape = Access::node(value_)->shape;
+}
 
 Variable::Variable(const Variable& base, const Layout& layout, bool read_only, Component component)
     : base_(&base),
@@ -68,7 +69,15 @@ Variable* Variable::inside(nb::handle object) {
 }
 
 nb::object Variable::wrap(Array value) {
-  value = copy(value);  // A window would follow memory that others write to.
+  return made_by([&] { return std::move(value); });
+}
+
+// A window would follow memory that others write to.
+Array Variable::independent(Array&& value) {
+  return graph::is_window(ops::node_of("copy", value)) ? copy(value) : std::move(value);
+}
+
+nb::object Variable::hold(Array&& value) {
   nb::object object = nb::inst_alloc(array_type);
   new (nb::inst_ptr<Variable>(object)) Variable(object, std::move(value));
   nb::inst_mark_ready(object);

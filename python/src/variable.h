@@ -8,7 +8,9 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 
+#include "core/engine_lock.h"
 #include "graph/layout.h"
 #include "plait/array.h"
 
@@ -37,6 +39,16 @@ class Variable {
   static Variable* inside(nb::handle object);
   /// A new `plait.Array`, independent of all others.
   static nb::object wrap(Array value);
+  /// The same for what `make` returns. That runs under the engine lock, so it must not use Python.
+  template <class Make>
+  static nb::object made_by(const Make& make) {
+    Array value;
+    {
+      EngineLock lock;
+      value = independent(make());
+    }
+    return hold(std::move(value));
+  }
 
   /// The view that `index`, which has no arrays, names.
   nb::object view(std::span<const Index> index) const;
@@ -67,6 +79,8 @@ class Variable {
 
   /// The elements as they are now.
   Array value() const;
+  /// The same, for as long as the caller holds the engine lock.
+  Operand operand() const { return is_view() ? Operand(value()) : Operand(storage()); }
   /// `storage()`, or the part of it that this shows. Hold the engine lock.
   Array source() const;
   /// `self[index] = values`. Here and below, a failure leaves the elements as they were.
@@ -77,8 +91,11 @@ class Variable {
   void update(const char* function, Combiner combine, const Operand& other);
 
  private:
-  Variable(nb::handle self, Array value);
+  Variable(nb::handle self, Array&& value);
   Variable(const Variable& base, const graph::Layout& layout, bool read_only, Component component);
+
+  static Array independent(Array&& value);
+  static nb::object hold(Array&& value);
 
   nb::object view(const graph::Layout& layout, bool read_only,
                   std::optional<Component> component = {}) const;
