@@ -26,7 +26,7 @@ add_compile_options(${sanitizers} -O1 -g -fno-omit-frame-pointer -D_GLIBCXX_ASSE
 add_link_options(${sanitizers})
 
 add_library(fuzzed STATIC ${src}/core/types.cpp ${src}/io/file.cpp ${src}/io/npy_header.cpp
-  ${src}/io/readers.cpp ${src}/io/safetensors_header.cpp ${src}/io/zip.cpp
+  ${src}/io/readers.cpp ${src}/io/safetensors_header.cpp ${src}/io/zip_reader.cpp
   ${src}/ops/einsum_labels.cpp)
 plait_configure_fuzzing(fuzzed)
 target_include_directories(fuzzed SYSTEM PRIVATE ${PLAIT_JSON_INCLUDE_DIR})
