@@ -12,6 +12,7 @@
 #include "ops/convert.h"
 #include "ops/operands.h"
 #include "ops/promote.h"
+#include "ops/wide_integer.h"
 #include "plait/complex.h"
 #include "plait/elementwise.h"
 #include "plait/manipulation.h"
@@ -20,9 +21,8 @@ namespace plait {
 namespace {
 
 using ops::Access;
-
-// Holds the difference of any two int64 or uint64.
-__extension__ using WideInteger = __int128;
+using ops::integer_value;
+using ops::WideInteger;
 
 // The device for a new array, once it is known that the array can exist there.
 Backend& place(const char* function, const Shape& shape, DType dtype,
@@ -58,11 +58,6 @@ Array positions(Backend& device, std::int64_t count, DType dtype) {
 
 double real_value(const Scalar& scalar) {
   return real_from_bits(float64, ops::scalar_bits("arange", scalar, float64));
-}
-
-WideInteger integer_value(const Scalar& scalar) {
-  Bits bits = Access::bits(scalar);
-  return Access::dtype(scalar) == int64 ? WideInteger{static_cast<std::int64_t>(bits)} : bits;
 }
 
 Scalar scalar_of(WideInteger value) {

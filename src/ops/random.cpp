@@ -16,6 +16,7 @@
 #include "ops/promote.h"
 #include "ops/recorded_call.h"
 #include "ops/requirement.h"
+#include "ops/wide_integer.h"
 #include "plait/elementwise.h"
 #include "plait/indexing.h"
 #include "plait/manipulation.h"
@@ -29,10 +30,8 @@ namespace {
 
 using ops::Access;
 using ops::Frame;
+using ops::WideInteger;
 using Parameters = std::initializer_list<const Operand*>;
-
-// Holds any int64 or uint64, and its neighbours.
-__extension__ using WideInteger = __int128;
 
 constexpr char kOrderedFloats[] = "low and high must be finite in the dtype, with low <= high";
 constexpr char kOrderedIntegers[] =
@@ -79,12 +78,6 @@ DType floating_dtype(const char* function, Parameters parameters, std::optional<
 // A scalar as `dtype` holds it.
 double real_value(const char* function, const Operand& x, DType dtype) {
   return real_from_bits(dtype, ops::scalar_bits(function, Access::scalar(x), dtype));
-}
-
-WideInteger integer_value(const Operand& x) {
-  Bits bits = Access::bits(Access::scalar(x));
-  bool is_signed = Access::dtype(Access::scalar(x)) == int64;
-  return is_signed ? WideInteger{static_cast<std::int64_t>(bits)} : bits;
 }
 
 // Whether `wrapped`, which is `x - less` modulo the width of its dtype, is that exactly.
@@ -227,8 +220,8 @@ Array Generator::integers(const Operand& low, const Operand& high, const Shape& 
     Array holds = is_exact(first, from, 0) & is_exact(last, to, excluded) & (first <= last);
     return draw(ops::kIntegerDraw, dtype, provided<kOrderedIntegers>(function, holds, first), last);
   }
-  WideInteger first = integer_value(low);
-  WideInteger last = integer_value(high) - excluded;
+  WideInteger first = ops::integer_value(Access::scalar(low));
+  WideInteger last = ops::integer_value(Access::scalar(high)) - excluded;
   bool lacks_values = first > last && element_count(shape) > 0;
   if (lacks_values || first < integer_from_bits(dtype, lowest_bits(dtype)) ||
       std::max(first, last) > highest_bits(dtype)) {
