@@ -2,12 +2,11 @@
 #include "ir/reducer.h"
 
 #include <functional>
-#include <map>
 #include <string>
 #include <tuple>
 
-#include "core/engine_lock.h"
 #include "ir/builder.h"
+#include "ir/remembered.h"
 
 namespace plait::ir {
 namespace {
@@ -21,16 +20,6 @@ Program record(std::string_view name, const std::vector<DType>& dtypes, const Co
   for (DType dtype : dtypes) a.push_back(builder.argument(dtype));
   for (DType dtype : dtypes) b.push_back(builder.argument(dtype));
   return builder.finish(combiner(a, b));
-}
-
-// Each reducer is recorded once.
-template <class Make>
-ReducerPtr remembered(Op op, DType dtype, DType index_dtype, const Make& make) {
-  static auto* const kMade = new std::map<std::tuple<Op, DType, DType>, ReducerPtr>;
-  EngineLock lock;
-  ReducerPtr& reducer = (*kMade)[{op, dtype, index_dtype}];
-  if (!reducer) reducer = std::make_shared<Reducer>(make());
-  return reducer;
 }
 
 Bits identity_of(Op op, DType dtype) {
@@ -59,7 +48,7 @@ void Reducer::add_to(KeyWriter& key) const {
 }
 
 ReducerPtr simple_reducer(Op op, DType dtype) {
-  return remembered(op, dtype, dtype, [&] {
+  return remembered(std::tuple{op, dtype}, [&] {
     Program combine = record(info(op).name, {dtype}, [&](const Values& a, const Values& b) {
       return Values{apply(op, {a[0], b[0]})};
     });
@@ -68,7 +57,7 @@ ReducerPtr simple_reducer(Op op, DType dtype) {
 }
 
 ReducerPtr arg_reducer(Op op, DType dtype, DType index_dtype) {
-  return remembered(op, dtype, index_dtype, [&] {
+  return remembered(std::tuple{op, dtype, index_dtype}, [&] {
     std::vector dtypes = {dtype, index_dtype};
     std::string_view name = op == Op::minimum ? "argmin" : "argmax";
     auto choose = [](Value second, const Values& a, const Values& b) {
@@ -89,7 +78,7 @@ ReducerPtr arg_reducer(Op op, DType dtype, DType index_dtype) {
 }
 
 ReducerPtr moments_reducer(DType dtype) {
-  return remembered(Op::copy, dtype, dtype, [&] {
+  return remembered(std::tuple{dtype}, [&] {
     std::vector dtypes(3, dtype);
     // The pairwise update of Chan, Golub and LeVeque, which does not cancel.
     Program combine = record("moments", dtypes, [](const Values& a, const Values& b) {

@@ -1,11 +1,10 @@
 // How sums, products and extremes accumulate each dtype.
 #pragma once
 
-#include <map>
-#include <memory>
+#include <tuple>
 
-#include "core/engine_lock.h"
 #include "ir/reducer.h"
+#include "ir/remembered.h"
 #include "ops/promote.h"
 
 namespace plait::ops {
@@ -31,13 +30,11 @@ struct Folding {
   /// meets, whereas adding 0 turns -0 into +0.
   ir::ReducerPtr exact_reducer() const {
     if (op != ir::Op::add || !is_floating(accumulator)) return reducer();
-    static auto* const kSums = new std::map<DType, ir::ReducerPtr>;
-    EngineLock lock;
-    ir::ReducerPtr& made = (*kSums)[accumulator];
-    if (made) return made;
-    auto sum = std::make_shared<ir::Reducer>(*reducer());
-    sum->identity[0] = Bits{1} << (bit_width(accumulator) - 1);
-    return made = sum;
+    return ir::remembered(std::tuple{accumulator}, [&] {
+      ir::Reducer sum = *reducer();
+      sum.identity[0] = Bits{1} << (bit_width(accumulator) - 1);
+      return sum;
+    });
   }
 
   ir::ReducerPtr scan_reducer(bool exclusive) const {

@@ -4,10 +4,11 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
-#include "core/engine_lock.h"
 #include "ir/builder.h"
 #include "ir/maths/special.h"
+#include "ir/remembered.h"
 #include "ops/promote.h"
 
 namespace plait::ops {
@@ -194,13 +195,9 @@ ir::Program record(const Recipe& recipe, DType dtype) {
 }  // namespace
 
 std::shared_ptr<const ir::Program> program_of(Formula formula, DType dtype) {
-  using Row = std::array<std::shared_ptr<const ir::Program>, kDTypeCount>;
-  static auto* const kRecorded = new std::array<Row, kRecipes.size()>;  // Outlives other statics.
-  auto row = static_cast<std::size_t>(formula);
-  EngineLock lock;
-  auto& program = kRecorded->at(row).at(static_cast<std::size_t>(dtype));
-  if (!program) program = std::make_shared<ir::Program>(record(kRecipes.at(row), dtype));
-  return program;
+  return ir::remembered(std::tuple{formula, dtype}, [&] {
+    return record(kRecipes.at(static_cast<std::size_t>(formula)), dtype);
+  });
 }
 
 }  // namespace plait::ops

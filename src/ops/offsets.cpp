@@ -2,9 +2,10 @@
 #include "ops/offsets.h"
 
 #include <array>
-#include <memory>
+#include <tuple>
 
 #include "ir/builder.h"
+#include "ir/remembered.h"
 #include "ops/addressing.h"
 #include "ops/operands.h"
 #include "ops/primitives.h"
@@ -36,7 +37,7 @@ std::string complaint(const FaultSite& site, std::int32_t code) {
   return fmt::format("{}: offsets must {}", site.function, rule);
 }
 
-std::shared_ptr<const ir::Program> record_coding(DType dtype) {
+ir::Program record_coding(DType dtype) {
   ir::Builder builder("offset_or_code");
   ir::Value offset = builder.argument(dtype);
   ir::Value previous = builder.argument(dtype);
@@ -47,12 +48,7 @@ std::shared_ptr<const ir::Program> record_coding(DType dtype) {
   coded = select((number == last) & (offset != length), kBadEnd, coded);
   coded = select(offset < previous, kDecreaseAt - number, coded);
   coded = select((number == 0) & (offset != 0), kBadStart, coded);
-  return std::make_shared<const ir::Program>(builder.finish({coded}));
-}
-
-const std::shared_ptr<const ir::Program>& coding(DType dtype) {
-  static const auto* const kFunctions = new std::array{record_coding(int32), record_coding(int64)};
-  return (*kFunctions)[dtype == int32 ? 0 : 1];
+  return builder.finish({coded});
 }
 
 }  // namespace
@@ -74,9 +70,10 @@ Array checked_offsets(const char* function, const Array& offsets, std::size_t ax
   Array numbers = wrap(graph::iota(device, dtype, count));
   NodeRef previous = gathered(given, address(function, count, ref_of(function, numbers - 1),
                                              {.mode = IndexMode::clip, .from_end = false}));
+  auto coding = ir::remembered(std::tuple{dtype}, [&] { return record_coding(dtype); });
   NodeRef coded = graph::call(
-      coding(dtype), std::array{std::move(given), std::move(previous), ref_of(function, numbers),
-                                filled(count - 1), filled(length)});
+      std::move(coding), std::array{std::move(given), std::move(previous),
+                                    ref_of(function, numbers), filled(count - 1), filled(length)});
   Addressing edges =
       address(function, length + 1, plan::admit(std::move(coded)), {.from_end = false});
   edges.indices[0].axis.axis = static_cast<int>(axis);

@@ -2,16 +2,16 @@
 #include "ops/primitives.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <memory>
+#include <tuple>
 #include <utility>
 
-#include "core/engine_lock.h"
 #include "graph/complex.h"
 #include "graph/make.h"
 #include "ir/builder.h"
 #include "ir/order.h"
+#include "ir/remembered.h"
 #include "ops/operands.h"
 #include "plait/complex.h"
 #include "plait/manipulation.h"
@@ -116,16 +116,10 @@ Array shortened(NodeRef node, std::int64_t count) {
 }
 
 std::shared_ptr<const ir::Program> order_function(DType dtype, bool descending) {
-  using Functions = std::array<std::array<std::shared_ptr<const ir::Program>, 2>, kDTypeCount>;
-  static auto* const kFunctions = new Functions;
-  EngineLock lock;
-  auto& function = (*kFunctions)[static_cast<int>(dtype)][descending ? 1 : 0];
-  if (!function) {
+  return ir::remembered(std::tuple{dtype, descending}, [&] {
     ir::Builder builder("order_key");
-    ir::Value key = ir::order_key(builder.argument(dtype), descending);
-    function = std::make_shared<const ir::Program>(builder.finish({key}));
-  }
-  return function;
+    return builder.finish({ir::order_key(builder.argument(dtype), descending)});
+  });
 }
 
 }  // namespace

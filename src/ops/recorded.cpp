@@ -1,33 +1,19 @@
 // Records scalar functions and reducers, and remembers them.
 #include "ops/recorded.h"
 
-#include <map>
-#include <memory>
+#include <tuple>
 #include <utility>
 
-#include "core/engine_lock.h"
 #include "graph/complex.h"
 #include "graph/make.h"
 #include "ir/builder.h"
+#include "ir/remembered.h"
 #include "ops/access.h"
 
 namespace plait::ops {
 namespace {
 
 using graph::NodeRef;
-
-// What `make` gave the first time for this owner and these dtypes.
-template <class T, class Make>
-std::shared_ptr<const T> remembered(const void* owner, const std::vector<DType>& dtypes,
-                                    const Make& make) {
-  using Key = std::pair<const void*, std::vector<DType>>;
-  static auto* const kMade =
-      new std::map<Key, std::shared_ptr<const T>>;  // Outlives other statics.
-  EngineLock lock;
-  std::shared_ptr<const T>& made = (*kMade)[{owner, dtypes}];
-  if (!made) made = std::make_shared<const T>(make());
-  return made;
-}
 
 ir::Values arguments(ir::Builder& builder, const std::vector<DType>& dtypes) {
   ir::Values values;
@@ -43,7 +29,7 @@ NodeRef ScalarFunction::node(std::initializer_list<NodeRef> operands) const {
     graph::check_real(name, operand->dtype);
     dtypes.push_back(operand->dtype);
   }
-  auto program = remembered<ir::Program>(this, dtypes, [&] {
+  auto program = ir::remembered(std::tuple{this, dtypes}, [&] {
     ir::Builder builder(name);
     return builder.finish({body(arguments(builder, dtypes))});
   });
@@ -62,7 +48,7 @@ Array ScalarFunction::operator()(const Array& a, const Array& b) const {
 
 ir::ReducerPtr Combiner::reducer(DType dtype, const std::vector<Bits>& identity) const {
   std::vector<DType> dtypes(identity.size(), dtype);
-  return remembered<ir::Reducer>(this, dtypes, [&] {
+  return ir::remembered(std::tuple{this, dtypes}, [&] {
     ir::Builder builder(name);
     ir::Values a = arguments(builder, dtypes);
     ir::Values b = arguments(builder, dtypes);

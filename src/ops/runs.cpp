@@ -1,11 +1,11 @@
 // Compares each element with the one before it.
 #include "ops/runs.h"
 
-#include <map>
+#include <tuple>
 
-#include "core/engine_lock.h"
 #include "graph/make.h"
 #include "ir/builder.h"
+#include "ir/remembered.h"
 #include "ops/access.h"
 #include "ops/primitives.h"
 #include "plait/complex.h"
@@ -21,6 +21,26 @@ Array nearest(const Array& x, const Array& places) { return take(x, places, 0, {
 Array differ(const Array& a, const Array& b) {
   if (is_complex(a.dtype())) return differ(real(a), real(b)) | differ(imag(a), imag(b));
   return is_floating(a.dtype()) ? (order_keys(a) != order_keys(b)) | isnan(a) : a != b;
+}
+
+ir::Reducer record_restarting(const ir::Reducer& plain) {
+  ir::Builder builder("restarting " + plain.combine.name);
+  ir::Values flags;
+  ir::Values both;
+  for (int side = 0; side < 2; ++side) {
+    flags.push_back(builder.argument(bool_));
+    for (DType dtype : plain.dtypes) both.push_back(builder.argument(dtype));
+  }
+  ir::Reducer flagged{{bool_}, {0}, {}, {}};
+  ir::Values totals = builder.call(plain.combine, both);
+  ir::Values results = {flags[0] | flags[1]};
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    flagged.dtypes.push_back(plain.dtypes[i]);
+    flagged.identity.push_back(plain.identity[i]);
+    results.push_back(select(flags[1], both[totals.size() + i], totals[i]));
+  }
+  flagged.combine = builder.finish(results);
+  return flagged;
 }
 
 }  // namespace
@@ -39,27 +59,7 @@ Array run_offsets(const Array& x) {
 }
 
 ir::ReducerPtr restarting(const ir::ReducerPtr& plain) {
-  static auto* const kMade = new std::map<ir::ReducerPtr, ir::ReducerPtr>;
-  EngineLock lock;
-  ir::ReducerPtr& reducer = (*kMade)[plain];
-  if (reducer) return reducer;
-  ir::Builder builder("restarting " + plain->combine.name);
-  ir::Values flags;
-  ir::Values both;
-  for (int side = 0; side < 2; ++side) {
-    flags.push_back(builder.argument(bool_));
-    for (DType dtype : plain->dtypes) both.push_back(builder.argument(dtype));
-  }
-  ir::Reducer flagged{{bool_}, {0}, {}, {}};
-  ir::Values totals = builder.call(plain->combine, both);
-  ir::Values results = {flags[0] | flags[1]};
-  for (std::size_t i = 0; i < totals.size(); ++i) {
-    flagged.dtypes.push_back(plain->dtypes[i]);
-    flagged.identity.push_back(plain->identity[i]);
-    results.push_back(select(flags[1], both[totals.size() + i], totals[i]));
-  }
-  flagged.combine = builder.finish(results);
-  return reducer = std::make_shared<ir::Reducer>(std::move(flagged));
+  return ir::remembered(std::tuple{plain}, [&] { return record_restarting(*plain); });
 }
 
 }  // namespace plait::ops
