@@ -199,6 +199,13 @@ def test_lstsq_takes_a_negative_tolerance_for_epsilon(device):
     assert (fit.solution.tolist(), int(fit.rank)) == ([2, 0], 1)
 
 
+@pytest.mark.parametrize(("rcond", "rank"), [(None, 1), (-1, 2), (0, 3)])
+def test_lstsq_tells_epsilon_from_the_default_and_from_zero(rcond, rank):
+    a = np.diag(np.float32([1, 2, 0.5, 0])) * np.finfo(np.float32).eps
+    a[0, 0] = 1
+    assert int(la.lstsq(pl.asarray(a), pl.ones(4), rcond).rank) == rank
+
+
 def test_norms(dtype):
     x = noise((3, 4, 2), dtype)
     for order in ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]:
