@@ -48,6 +48,16 @@ def test_the_architecture_names_files_that_exist():
     assert [path for path in paths if not any((it / path).exists() for it in folders)] == []
 
 
+def test_each_folder_uses_only_those_below_it():
+    table = prose(ROOT / "docs/architecture.md").partition("\n## ")[0]
+    folders = re.findall(r"`(\w+)/`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
+    assert sorted(folders) == sorted(path.name for path in ROOT.glob("src/*") if path.is_dir())
+    for place, folder in enumerate(folders):
+        for path in ROOT.glob(f"src/{folder}/**/*.*"):
+            used = set(re.findall(r'^#include "(\w+)/', path.read_text(), re.M))
+            assert used <= {"plait", *folders[place:]}, path
+
+
 def test_every_environment_variable_and_option_is_described():
     sources = "".join(path.read_text() for path in ROOT.glob("src/**/*.cpp"))
     variables = set(re.findall(r'"(PLAIT_[A-Z_]+)"', sources))
