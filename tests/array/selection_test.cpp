@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "array/reference.h"
+#include "support/launches.h"
 
 namespace plait::test {
 namespace {
@@ -13,12 +14,6 @@ using List = std::vector<int>;
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 constexpr float kInf = std::numeric_limits<float>::infinity();
 constexpr float kDenormal = std::numeric_limits<float>::denorm_min();
-
-std::int64_t launches_of(const Action& action) {
-  std::int64_t before = stats().launches;
-  action();
-  return stats().launches - before;
-}
 
 PLAIT_DEVICE_SUITE(Masks);
 

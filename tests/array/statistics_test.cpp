@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "array/reference.h"
+#include "support/launches.h"
 #include "support/slow_to_compile.h"
 
 namespace plait::test {
@@ -14,13 +15,6 @@ using enum QuantileMethod;
 PLAIT_SLOW_TO_COMPILE_SUITE(Statistics, false);
 PLAIT_SLOW_TO_COMPILE_SUITE(Quantiles, false);
 PLAIT_DEVICE_SUITE(Histograms);
-
-// The launches that it takes to evaluate `x`.
-std::int64_t launches_for(const Array& x) {
-  auto before = stats().launches;
-  eval(x);
-  return static_cast<std::int64_t>(stats().launches - before);
-}
 
 TEST_P(Statistics, MeanAndVarianceTakeADType) {
   Array halves = array_of({-1000, 1000}, float16);

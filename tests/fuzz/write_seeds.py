@@ -38,7 +38,7 @@ def files():
 
 def subscripts():
     """The cases of `test_einsum`, each a text and a list of shapes."""
-    module = ast.parse((TESTS / "test_products.py").read_text())
+    module = ast.parse((TESTS / "test_einsum.py").read_text())
     test = next(node for node in module.body if getattr(node, "name", "") == "test_einsum")
     for text, shapes in ast.literal_eval(test.decorator_list[0].args[1]):
         yield "einsum", text.encode() + b"|" + bytes(map(len, shapes))

@@ -1,5 +1,5 @@
 target_sources(plait_tests PRIVATE
-  dlpack_abi_test.cpp kernels_test.cpp memory_test.cpp outside.cpp streams_test.cpp)
+  dlpack_abi_test.cpp dlpack_test.cpp kernels_test.cpp memory_test.cpp outside.cpp streams_test.cpp)
 
 # Distributions ship DLPack 0.x, so the header comes from a wheel in requirements/test.txt.
 find_path(PLAIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h NO_DEFAULT_PATH

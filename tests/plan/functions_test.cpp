@@ -6,6 +6,7 @@
 #include "ir/builder.h"
 #include "ops/access.h"
 #include "plan/partition.h"
+#include "support/launches.h"
 #include "support/support.h"
 
 namespace plait::test {
@@ -113,13 +114,6 @@ Arrays each(const Arrays& arrays, const std::function<Array(const Array&)>& chan
   Arrays changed;
   for (const Array& x : arrays) changed.push_back(change(x));
   return changed;
-}
-
-template <class Work>
-std::int64_t launches_of(const Work& work) {
-  std::int64_t before = stats().launches;
-  work();
-  return stats().launches - before;
 }
 
 TEST_P(Reducers, KeepOrderAlongMemory) {

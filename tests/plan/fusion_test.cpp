@@ -1,6 +1,7 @@
 // What users see of the planner: launches, compiles and memory.
 #include <random>
 
+#include "support/launches.h"
 #include "support/support.h"
 
 namespace plait::test {
@@ -16,13 +17,6 @@ Array random_array(const Shape& shape, std::uint64_t seed = 1) {
   std::int64_t size = 1;
   for (std::int64_t extent : shape) size *= extent;
   return array(random_floats(size, seed), shape);
-}
-
-template <class... Arrays>
-std::int64_t launches_for(const Arrays&... arrays) {
-  std::int64_t before = stats().launches;
-  eval(arrays...);
-  return stats().launches - before;
 }
 
 Array softmax(const Array& x, int axis) {
