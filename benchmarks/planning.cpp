@@ -43,6 +43,16 @@ Results separate(Array x, std::int64_t nodes) {
   return all;
 }
 
+// Each call has two results, and all read one array.
+Results fan(Array x, std::int64_t nodes) {
+  Results all;
+  for (std::int64_t i = 0; i < nodes; i += 2) {
+    auto [values, indices] = top_k(x, 1);
+    all.insert(all.end(), {values, indices});
+  }
+  return all;
+}
+
 void planning(benchmark::State& state, Results (*build)(Array, std::int64_t)) {
   static int length = 2;  // A new shape, so that no run finds the plans of an earlier one.
   Array x = array(std::vector<float>(++length, 1));
@@ -65,6 +75,7 @@ BENCHMARK_CAPTURE(planning, chain, chain)->Apply(by_size);
 BENCHMARK_CAPTURE(planning, diamonds, diamonds)->Apply(by_size);
 BENCHMARK_CAPTURE(planning, tree, tree)->Apply(by_size);
 BENCHMARK_CAPTURE(planning, separate, separate)->Apply(by_size);
+BENCHMARK_CAPTURE(planning, fan, fan)->Apply(by_size);
 
 }  // namespace
 }  // namespace plait::benchmarks
