@@ -242,6 +242,32 @@ def test_a_full_device_works_again_once_it_has_room(loader):
     assert passes_apart(fill_the_device, loader, device="webgpu")
 
 
+def fill_the_device_with_small_arrays(loader):
+    set_status = intercept(loader)
+    x = pl.asarray([1, 2, 3])
+    assert (x + 1).tolist() == [2, 3, 4]
+    pending, result = x + 2, x + 3
+    pl.eval(result)
+    set_status("vkAllocateMemory", OUT_OF_DEVICE_MEMORY)
+    held = []
+    # Down to the last gap, by uploads and then by kernels, both of which wgpu stages.
+    uploads = [lambda size=size: pl.asarray(np.ones(size, np.int8)) for size in (MIB, 2**14, 99)]
+    for make in [*uploads, lambda: x + 1]:
+        with pytest.raises(MemoryError, match="webgpu is out of memory"):
+            while True:
+                held.append(make())
+                pl.eval(held[-1])
+    assert np.all(np.asarray(held[0]) == 1)
+    del result
+    assert pending.tolist() == [3, 4, 5]
+    del held[:4]
+    assert np.array_equal(pl.asarray(KEYS), KEYS)
+
+
+def test_a_device_that_small_arrays_have_filled_is_not_lost(loader):
+    assert passes_apart(fill_the_device_with_small_arrays, loader, device="webgpu")
+
+
 def abort_after_work():
     pl.asarray([1]).tolist()
     os.abort()

@@ -29,6 +29,9 @@ struct DeviceFacts {
 /// On a device that `cuts_loops`, every pipeline has a status word here, beside its other buffers.
 inline constexpr std::uint32_t kStatusBinding = 100;
 
+/// Every batch fills the uniform buffer from its start; the queue orders that after earlier reads.
+inline constexpr std::size_t kUniformBytes = std::size_t{64} << 10;
+
 /// Objects of the API. Each may be destroyed while commands that use it are recorded or queued.
 struct GpuBuffer {
   virtual ~GpuBuffer() = default;
@@ -75,6 +78,8 @@ class Device {
   /// Takes effect after all that was submitted, but before the commands recorded since.
   virtual void write(const GpuBuffer& to, std::size_t offset, const void* from,
                      std::size_t bytes) = 0;
+  /// Whether there is memory for a write of this size. There always is for a batch's uniforms.
+  virtual bool can_write(std::size_t /*bytes*/) { return true; }
   virtual Submission submit() = 0;
   /// Follows the thread's `WaitPolicy`.
   virtual void wait(Submission submission) = 0;

@@ -23,8 +23,6 @@ constexpr std::uint64_t kMaxBatchGroups = 8192;
 constexpr std::size_t kMaxSubmissionsInFlight = 32;
 constexpr std::size_t kMaxHeldBytes = std::size_t{64} << 20;
 
-// Every batch fills the uniform buffer from its start; the queue orders that after earlier reads.
-constexpr std::size_t kUniformBytes = std::size_t{64} << 10;
 // Enough for a replay that runs one kernel on many arrays.
 constexpr std::size_t kMaxBindGroupsPerPipeline = 512;
 
@@ -110,6 +108,13 @@ void Queue::write(const std::byte* from, const Buffer& to, std::size_t bytes) {
   const auto* block = static_cast<const Block*>(to.block());
   // The write would overtake the open batch, which may use the block for its previous owner.
   if (block->last_batch == batch_.number) submit();
+  if (!device_.can_write(bytes)) {
+    trim();
+    synchronize();
+    if (!device_.can_write(bytes)) {
+      fail<MemoryError>("{} is out of memory: it needs {} bytes for an upload", name_, bytes);
+    }
+  }
   std::size_t whole = bytes / kWordBytes * kWordBytes;
   if (whole > 0) device_.write(*block->buffer, 0, from, whole);
   if (whole < bytes) {

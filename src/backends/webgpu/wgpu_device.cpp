@@ -12,6 +12,7 @@
 
 #include "backends/webgpu/wgpu_abort.h"
 #include "backends/webgpu/wgpu_library.h"
+#include "backends/webgpu/wgpu_staging.h"
 #include "core/fail.h"
 #include "core/fork.h"
 #include "core/waits.h"
@@ -98,23 +99,9 @@ class WgpuDevice final : public Device {
   const DeviceFacts& facts() const override { return facts_; }
 
   std::unique_ptr<GpuBuffer> create_buffer(Usage usage, std::size_t bytes) override {
-    abi::BufferDescriptor descriptor{.usage = usage_flags(usage), .size = bytes};
-    check_usable();
-    // wgpu-native 29 files both a lack of memory and a lost device under validation. Nothing else
-    // can be invalid here.
-    constexpr std::array kFilters = {abi::kOutOfMemoryFilter, abi::kValidationFilter};
-    for (abi::Enum filter : kFilters) api_.DevicePushErrorScope(device_.get(), filter);
-    Owned buffer(api_.DeviceCreateBuffer(device_.get(), &descriptor), api_.BufferRelease);
-    auto record = [](abi::Enum, abi::Enum type, abi::StringView why, void* context, void*) {
-      if (type != abi::kNoError) static_cast<WgpuDevice*>(context)->note_error(why);
-    };
-    for (std::size_t i = 0; i < kFilters.size(); ++i) {
-      api_.DevicePopErrorScope(device_.get(), {.callback = record, .context = this});
-    }
-    bool failed = std::exchange(error_, std::nullopt).has_value();
-    check_usable();
-    if (failed) return nullptr;
-    return std::make_unique<WgpuBuffer>(std::move(buffer), usage, bytes);
+    if (!staging_.hold_reserve()) return nullptr;
+    staging_.note_new_buffer();
+    return try_buffer(usage, bytes);
   }
 
   std::unique_ptr<Pipeline> create_pipeline(const std::string& name, const std::string& wgsl,
@@ -187,8 +174,18 @@ class WgpuDevice final : public Device {
   void write(const GpuBuffer& to, std::size_t offset, const void* from,
              std::size_t bytes) override {
     check_usable();
+    if (!staging_.fits(bytes)) {
+      LongWork work;
+      poll(true);  // Earlier writes give their room back.
+      if (!staging_.fits(bytes)) staging_.release_reserve();
+    }
+    staging_.note_write(bytes);
     api_.QueueWriteBuffer(queue_.get(), native(to).handle.get(), offset, from, bytes);
-    check("write to a buffer");
+    check_queue();
+  }
+
+  bool can_write(std::size_t bytes) override {
+    return staging_.hold_reserve() && staging_.fits(bytes);
   }
 
   Submission submit() override {
@@ -280,6 +277,26 @@ class WgpuDevice final : public Device {
   }
 
  private:
+  std::unique_ptr<GpuBuffer> try_buffer(Usage usage, std::size_t bytes) {
+    abi::BufferDescriptor descriptor{.usage = usage_flags(usage), .size = bytes};
+    check_usable();
+    // wgpu-native 29 files both a lack of memory and a lost device under validation. Nothing else
+    // can be invalid here.
+    constexpr std::array kFilters = {abi::kOutOfMemoryFilter, abi::kValidationFilter};
+    for (abi::Enum filter : kFilters) api_.DevicePushErrorScope(device_.get(), filter);
+    Owned buffer(api_.DeviceCreateBuffer(device_.get(), &descriptor), api_.BufferRelease);
+    auto record = [](abi::Enum, abi::Enum type, abi::StringView why, void* context, void*) {
+      if (type != abi::kNoError) static_cast<WgpuDevice*>(context)->note_error(why);
+    };
+    for (std::size_t i = 0; i < kFilters.size(); ++i) {
+      api_.DevicePopErrorScope(device_.get(), {.callback = record, .context = this});
+    }
+    bool failed = std::exchange(error_, std::nullopt).has_value();
+    check_usable();
+    if (failed) return nullptr;
+    return std::make_unique<WgpuBuffer>(std::move(buffer), usage, bytes);
+  }
+
   void create_status() {
     status_ = create_buffer(Usage::storage, kStatusBytes);
     status_copy_ = create_buffer(Usage::download, kStatusBytes);
@@ -435,6 +452,7 @@ class WgpuDevice final : public Device {
   Owned queue_{nullptr, api_.QueueRelease};
   Owned encoder_{nullptr, api_.CommandEncoderRelease};
   Owned pass_{nullptr, api_.ComputePassEncoderRelease};
+  StagingRoom staging_{[this](std::size_t bytes) { return try_buffer(Usage::upload, bytes); }};
   std::unique_ptr<GpuBuffer> status_;
   std::unique_ptr<GpuBuffer> status_copy_;
 };
