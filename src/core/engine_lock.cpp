@@ -88,7 +88,10 @@ void unlock_and_stand_back(State& s) {
   thread.end_call_if_over();
   if (after_unlock == nullptr) return;
   std::unique_ptr<Actions> actions(std::exchange(after_unlock, nullptr));
+  // An action may take the interpreter's lock and call Plait, which must then give that lock up.
+  ThreadState outer = std::exchange(thread, {});
   for (const auto& action : *actions) action();
+  thread = outer;
 }
 
 }  // namespace

@@ -60,6 +60,19 @@ TEST_F(Waits, TheInterpreterComesBackOnlyAfterTheEngineLockHasGone) {
   EXPECT_EQ(restores, 1);
 }
 
+TEST_F(Waits, ADeleterThatCallsPlaitDuringLongWorkStartsACallOfItsOwn) {
+  {
+    LongWork outer;
+    {
+      EngineLock lock;
+      call_after_unlock([] { LongWork inner; });
+    }
+    EXPECT_EQ(releases, 2);
+    EXPECT_EQ(restores, 1);
+  }
+  EXPECT_EQ(restores, 2);
+}
+
 TEST_F(Waits, AYieldingWaitLetsAnotherThreadIn) {
   bool has_been_in = false;
   std::thread other;
