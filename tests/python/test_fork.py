@@ -1,5 +1,6 @@
 """A forked child computes on the CPU, and is refused the GPUs that its parent had started."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -67,6 +68,28 @@ def fork_with_arrays():
 
 def test_a_child_keeps_the_cpu_and_leaves_its_parents_device_alone(device):
     assert passes_apart(fork_with_arrays, device=device, PLAIT_NUM_THREADS="3")
+
+
+def factorise_after_forks():
+    matrix = pl.eye(400) * 2
+
+    def check():
+        assert float(pl.linalg.inv(matrix)[3, 3]) == 0.5
+
+    check()
+    # OpenBLAS 0.3.30 deadlocks only with several threads, and takes no more than there are cores.
+    with open("/proc/self/maps") as maps:
+        paths = {line.split()[-1] for line in maps if "openblas" in line}
+    for library in map(ctypes.CDLL, paths):
+        for name in ["openblas_set_num_threads", "scipy_openblas_set_num_threads"]:
+            if hasattr(library, name):
+                getattr(library, name)(4)
+    assert succeeds_in_child(check)
+    check()
+
+
+def test_a_threaded_factorisation_works_on_both_sides_of_a_fork():
+    assert passes_apart(factorise_after_forks, PLAIT_NUM_THREADS="4")
 
 
 def use_pools():

@@ -1,6 +1,7 @@
 // Finds OpenBLAS at run time.
 #include "backends/cpu/routines/openblas.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -49,8 +50,10 @@ void* openblas_symbol(const char* name) {
   return reinterpret_cast<void*>(function);
 }
 
+// Setting even the same count restarts the threads that a fork has stopped. Left to do that itself,
+// the LU factorisation of OpenBLAS 0.3.30 deadlocks, in the parent too.
 OpenBlasThreads::OpenBlasThreads(int most) : before_(threads()) {
-  if (most < before_) set_threads(most);
+  set_threads(std::min(most, before_));
 }
 
 OpenBlasThreads::~OpenBlasThreads() {
