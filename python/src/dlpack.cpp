@@ -168,7 +168,11 @@ nb::object export_capsule(const Variable& x, nb::handle stream, nb::handle max_v
   if (dlpack::place_of(device) != place) {
     throw nb::buffer_error("__dlpack__: Plait has no pinned or managed memory to export");
   }
-  std::optional<CudaStream> order = consumers_stream({stream, function, "stream"}, device);
+  // PyTorch names a stream of the GPU even where it asks for a copy on the host, which needs none.
+  bool is_download = own.type == dlpack::kCuda && place.type == dlpack::kCpu;
+  std::optional<CudaStream> order =
+      consumers_stream({stream, function, "stream"}, is_download ? x.device() : device);
+  if (is_download) order.reset();
 
   Owned<Managed> tensor;
   std::string need = "another device needs";

@@ -12,11 +12,11 @@
 #include "core/counters.h"
 #include "core/engine_lock.h"
 #include "graph/exposure.h"
+#include "graph/make.h"
 #include "interop/foreign.h"
 #include "ops/access.h"
 #include "ops/check.h"
 #include "ops/complex.h"
-#include "plait/manipulation.h"
 #include "plan/evaluate.h"
 #include "plan/sharing.h"
 
@@ -150,14 +150,20 @@ std::unique_ptr<Export> export_real(Array& x, bool read_only) {
   return std::make_unique<Export>(*ops::Access::node(x), read_only);
 }
 
-// Moves `z` to pairs whose strides are whole complex elements, and exports those.
+// Whether a view of pairs starts or steps by half of one. CUDA code loads a complex element whole,
+// and faults if that is misaligned. A window stays wherever its owner has put it.
+bool splits_elements(Node& pairs) {
+  if (pairs.kind != Kind::view) return false;
+  auto is_odd = [](std::int64_t count) { return count % 2 != 0; };
+  return std::any_of(pairs.strides.begin(), pairs.strides.end() - 1, is_odd) ||
+         (is_odd(pairs.offset) && !graph::is_window(pairs));
+}
+
+// Moves `z` to pairs that lie as whole complex elements do, and exports those.
 std::unique_ptr<Export> export_complex(Array& z, bool read_only) {
   Array pairs = ops::interleaved(z);
-  const Node& node = *ops::Access::node(pairs);
-  auto is_odd = [](std::int64_t stride) { return stride % 2 != 0; };
-  if (node.kind == Kind::view &&
-      std::any_of(node.strides.begin(), node.strides.end() - 1, is_odd)) {
-    pairs = ascontiguousarray(pairs);
+  if (NodeRef node = ops::ref_of("to_dlpack", pairs); splits_elements(*node)) {
+    pairs = ops::admitted(graph::map(ir::Op::copy, node->dtype, {&node, 1}));
   }
   z = {};  // Its parts would count as other names for the memory.
   std::unique_ptr<Export> exported;

@@ -179,6 +179,17 @@ def test_a_copy_of_a_window_needs_no_synchronize(copy_of):
     assert imported.tolist() == exported.tolist() == grid()[1:].tolist()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_complex_elements_are_exported_whole_and_aligned(dtype):
+    for first, step in (1, 2), (0, 3):
+        x = pl.asarray(np.arange(9, dtype=dtype))
+        z = pl.make_complex(x[first:8:step], x[first + 1 : 9 : step])
+        del x
+        exported = np.from_dlpack(z)
+        assert exported.ctypes.data % exported.itemsize == 0
+        assert exported.tolist() == [complex(i, i + 1) for i in range(first, 8, step)]
+
+
 def test_empty_arrays_and_odd_bools():
     assert np.from_dlpack(pl.zeros((0, 3))).shape == (0, 3)
     assert np.from_dlpack(pl.zeros((4, 3))[:0]).shape == (0, 3)
@@ -558,6 +569,13 @@ def test_plait_does_not_reuse_memory_that_a_slow_peer_still_reads(writer):
                 others.append(pl.full(COUNT, 7.0))
             assert result.tolist() == [2] * COUNT
             del result
+
+
+def test_pytorch_may_ask_for_a_copy_on_the_host(cuda):
+    x = pl.asarray(grid())
+    x.__dlpack__(stream=1, dl_device=(1, 0), max_version=(1, 0))
+    torch = pytest.importorskip("torch", minversion="2.9")
+    assert torch.from_dlpack(x, device="cpu").tolist() == grid().tolist()
 
 
 def test_stream_numbers_follow_the_standard(cuda):
