@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "array/reference.h"
+#include "plait/kernel.h"
 
 namespace plait::test {
 namespace {
@@ -51,6 +52,30 @@ TEST_P(LargeArrays, MapsAndViews) {
   Array turned = stored(matrix_transpose(reshape(x, {side(), side()})));
   EXPECT_TRUE(always(turned == matrix_transpose(row_terms() + column_terms())));
   EXPECT_THAT(stored(concat({x, x(Slice(0, 3))}))(Slice(count(), {})), HasValues({0, 1, 2}));
+}
+
+TEST_P(LargeArrays, PermutationsOfShortAxes) {
+  Array x = line();
+  auto turned = [](const Array& flat) {
+    return permute_dims(reshape(flat, {-1, 4, 8, 3}), {0, 3, 2, 1});
+  };
+  EXPECT_TRUE(always(stored(turned(x)) == turned(value_at(arange(count())))));
+}
+
+TEST_P(LargeArrays, Transfers) {
+  Array on_host = line().to("cpu");
+  EXPECT_EQ(number(on_host(-1)), (side() - 1) % 100 + (side() - 1) % 101);
+  EXPECT_TRUE(always(on_host.to(device()) == value_at(arange(count()))));
+}
+
+TEST_P(LargeArrays, OperatorsThatDoNotCommute) {
+  auto last_not_zero = [](auto earlier, auto later) { return where(later != 0, later, earlier); };
+  Array x = line();
+  x.at(Slice(-2, {})) = array<std::uint8_t>({255, 0});
+  EXPECT_EQ(number(reduce(x, 0, std::uint8_t{0}, last_not_zero)), 255);
+  Array filled = stored(scan(x, 0, std::uint8_t{0}, last_not_zero));
+  Array later = x(Slice(1, {}));  // No two zeros are neighbours.
+  EXPECT_TRUE(always(filled(Slice(1, {})) == where(later != 0, later, x(Slice({}, -1)))));
 }
 
 TEST_P(LargeArrays, Reductions) {
@@ -109,6 +134,8 @@ TEST_P(LargeArrays, ScansAndSegments) {
   EXPECT_TRUE(sums_match(flat, 0));
   EXPECT_TRUE(sums_match(x, 0));
   EXPECT_TRUE(sums_match(x, 1));
+  EXPECT_TRUE(sums_match(reshape(x, {-1, 16}), 1));
+  EXPECT_TRUE(sums_match(reshape(x, {16, -1}), 0));
   Segments rows{arange(side() + 1) * side()};
   EXPECT_TRUE(
       always(segment_reduce(flat, rows, {.op = Combine::max}) == arange(side()) % 100 + 100));

@@ -62,7 +62,23 @@ TEST_P(Resources, LargeLaunchesReachEveryElement) {
 
 TEST_P(Resources, LargeSumsDoNotStall) {
   if (!holds(256 * kMiB)) return;
-  EXPECT_THAT(sum(stored(ones({1 << 25, 2})), 0), HasValues({33554432, 33554432}));
+  Array x = stored(ones({1 << 25, 2}));
+  EXPECT_THAT(sum(x, 0), HasValues({33554432, 33554432}));
+  EXPECT_THAT(stored(cumulative_sum(x, 0))(-1), HasValues({33554432, 33554432}));
+}
+
+// Two terms are summed in a kernel's loop, and nine go to the device's matrix product.
+TEST_P(Resources, LargeBatchesOfProductsReachEveryMatrix) {
+  constexpr int kBatch = 70'000;
+  for (int inner : {2, 9}) {
+    Array left =
+        stored(astype(broadcast_to(counting({kBatch, 1, 1}), {kBatch, 9, inner}), float32));
+    std::vector<float> expected;
+    for (int i = 0; i < kBatch; ++i)
+      expected.insert(expected.end(), 81, static_cast<float>(i * inner));
+    EXPECT_TRUE(matmul(left, stored(ones({kBatch, inner, 9}))).to_vector<float>() == expected)
+        << inner;
+  }
 }
 
 TEST_P(Resources, TooManyBuffers) {

@@ -249,15 +249,7 @@ TEST_P(ScansLarge, TreesOfSeveralLevels) {
 }
 
 TEST_P(ScansLarge, FloatSumsDoNotStall) {
-  if (device().name() == "check") GTEST_SKIP() << "too slow";
-  Array sums;
-  try {
-    sums = stored(cumulative_sum(ones({1 << 25, 2}), 0));
-  } catch (const MemoryError& error) {
-    GTEST_SKIP() << error.what();
-  }
-  EXPECT_THAT(sums(-1), HasValues({33554432, 33554432}));
-  if (device().name() != "cuda") return;
+  if (device().name() != "cuda") GTEST_SKIP() << "it takes 2 GiB in one buffer";
   EXPECT_THAT(cumulative_sum(ones({1 << 29}))(-1), HasValues({536870912}));
 }
 

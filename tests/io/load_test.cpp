@@ -22,7 +22,7 @@ Array load_npy(const std::string& descr, const std::string& shape, const std::st
 
 const std::string two_floats = bytes_of<float>({1.5f, -2.f});
 
-PLAIT_DEVICE_SUITE(Load);
+PLAIT_FUSED_AND_UNFUSED_SUITE(Load);
 
 TEST_P(Load, ReadsEveryVersion) {
   for (int version : {1, 2, 3}) {

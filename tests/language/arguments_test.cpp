@@ -12,6 +12,7 @@ namespace {
 using namespace kernel;
 
 PLAIT_DEVICE_SUITE(KernelLaunch);
+PLAIT_FUSED_AND_UNFUSED_SUITE(KernelCases);
 
 Array integers(const Shape& shape) {
   std::int64_t count =
@@ -55,13 +56,13 @@ TEST_P(KernelLaunch, IdsCountThroughThreeAxes) {
   EXPECT_THAT(out, HasValues(expected));
 }
 
-TEST_P(KernelLaunch, SeventyThousandGroups) {
+TEST_P(KernelCases, SeventyThousandGroups) {
   Array x = integers({70'000 * 2});
   kIncrement({.groups = 70'000, .group_size = 2}, x);
   EXPECT_TRUE(all(x == arange(1, 140'001)).item<bool>());
 }
 
-TEST_P(KernelLaunch, KernelsOfOneNameStayApart) {
+TEST_P(KernelCases, KernelsOfOneNameStayApart) {
   Array a = array({5});
   Array b = a;
   Kernel("k", [](Out<int> x) { x[0] -= 1; })({.threads = 1}, a);
