@@ -1,4 +1,5 @@
-target_sources(plait_tests PRIVATE abi_test.cpp disk_cache_test.cpp graph_test.cpp source_check.cpp)
+target_sources(plait_tests PRIVATE abi_test.cpp disk_cache_test.cpp graph_test.cpp memory_test.cpp
+  source_check.cpp)
 if(EXISTS ${PLAIT_CUDA_DIR}/include/cuda.h AND EXISTS ${PLAIT_CUDA_DIR}/include/nvrtc.h)
   set(abi_definitions PLAIT_HAS_CUDA_HEADERS)
   set(abi_options -isystem ${PLAIT_CUDA_DIR}/include)

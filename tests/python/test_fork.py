@@ -92,6 +92,21 @@ def test_a_threaded_factorisation_works_on_both_sides_of_a_fork():
     assert passes_apart(factorise_after_forks, PLAIT_NUM_THREADS="4")
 
 
+def fork_with_a_pinned_array():
+    x = pl.pinned(pl.ones(SIZE, dtype=pl.int32))
+
+    def in_child():
+        assert int(pl.sum(x)) == SIZE
+        np.from_dlpack(x)[:] = 2
+
+    assert succeeds_in_child(in_child)
+    assert int(pl.sum(x.to_device(pl.default_device()))) == SIZE
+
+
+def test_a_child_has_its_own_copy_of_a_pinned_array(device):
+    assert passes_apart(fork_with_a_pinned_array, device=device)
+
+
 def use_pools():
     name = pl.default_device().name
     assert total_of(1, name) == SIZE

@@ -8,6 +8,7 @@
 
 #include "backends/cuda/waits.h"
 #include "core/waits.h"
+#include "plait/errors.h"
 
 namespace plait::cuda {
 namespace {
@@ -27,13 +28,9 @@ DevicePointer address_of(const void* block) { return reinterpret_cast<std::uintp
 class DeviceMemory::Lease {
  public:
   Lease(DeviceMemory& memory, std::size_t transfer_bytes)
-      : stage_bytes(transfer_bytes >= 2 * kLargeStageBytes ? kLargeStageBytes : kStageBytes),
+      : stage_bytes(memory.prepare_stages(transfer_bytes)),
         memory_(memory),
         free_(stage_bytes == kStageBytes ? memory.free_stages_ : memory.free_large_stages_) {
-    if (free_.empty()) {
-      free_.reserve(free_.capacity() + 1);  // So that giving them all back cannot fail.
-      free_.push_back(memory.make_stages(stage_bytes));
-    }
     stages_ = free_.back();
     free_.pop_back();
   }
@@ -64,17 +61,55 @@ DeviceMemory::DeviceMemory(const std::string& device, const Stream& stream,
       api_(stream.api),
       sharing_(stream),
       threads_(threads),
-      pinned_(stream),
-      free_stages_{make_stages(kStageBytes)} {}
+      pinned_(stream) {
+  make_stages(kStageBytes, free_stages_);
+}
 
-DeviceMemory::Stages DeviceMemory::make_stages(std::size_t bytes) const {
+// Only a device that fails to open is ever destroyed.
+DeviceMemory::~DeviceMemory() {
+  for (const Stages& stages : free_stages_) destroy(stages);
+  for (const Stages& stages : free_large_stages_) destroy(stages);
+}
+
+void DeviceMemory::make_stages(std::size_t bytes, std::vector<Stages>& sets) const {
   Stream::Scope scope(stream_);
   Stages stages;
-  for (Stage& stage : stages) {
-    api_.check(api_.allocate_pinned(&stage.bytes, bytes), "pinning host memory");
-    api_.check(api_.create_event(&stage.done, kEventWithoutTiming), "creating an event");
+  try {
+    for (Stage& stage : stages) {
+      void* pinned = nullptr;
+      api_.check(api_.allocate_pinned(&pinned, bytes), "pinning host memory");
+      stage.bytes = pinned;
+      Handle event = nullptr;
+      api_.check(api_.create_event(&event, kEventWithoutTiming), "creating an event");
+      stage.done = event;
+    }
+    sets.reserve(sets.capacity() + 1);  // So that giving them all back cannot fail.
+  } catch (...) {
+    destroy(stages);
+    throw;
   }
-  return stages;
+  sets.push_back(stages);
+}
+
+void DeviceMemory::destroy(const Stages& stages) const noexcept {
+  Stream::Scope scope(stream_);
+  for (const Stage& stage : stages) {
+    if (stage.bytes != nullptr) api_.free_pinned(stage.bytes);
+    if (stage.done != nullptr) api_.destroy_event(stage.done);
+  }
+}
+
+std::size_t DeviceMemory::prepare_stages(std::size_t transfer_bytes) {
+  if (transfer_bytes >= 2 * kLargeStageBytes) {
+    try {
+      if (free_large_stages_.empty()) make_stages(kLargeStageBytes, free_large_stages_);
+      return kLargeStageBytes;
+    } catch (const MemoryError&) {
+      // Small ones are only slower, and results must stay readable once memory has run out.
+    }
+  }
+  if (free_stages_.empty()) make_stages(kStageBytes, free_stages_);
+  return kStageBytes;
 }
 
 void DeviceMemory::copy_on_host(const void* from, void* to, std::size_t bytes) {

@@ -16,6 +16,9 @@ class DeviceMemory final : public Memory {
  public:
   /// `threads` share the copies to and from the stages.
   DeviceMemory(const std::string& device, const Stream& stream, cpu::ThreadPool& threads);
+  ~DeviceMemory() override;
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
 
   void upload(const void* from, const Buffer& to, std::size_t bytes) override;
   void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) override;
@@ -37,7 +40,11 @@ class DeviceMemory final : public Memory {
   void* allocate_block(std::size_t bytes) override;
   void on_allocate(const Buffer& /*buffer*/) override { sharing_.collect(); }
   void free_block(void* block, std::size_t bytes) noexcept override;
-  Stages make_stages(std::size_t bytes) const;
+  /// Adds a set of stages to `sets`.
+  void make_stages(std::size_t bytes, std::vector<Stages>& sets) const;
+  void destroy(const Stages& stages) const noexcept;
+  /// The size of the stages for a transfer, of which a set is then free.
+  std::size_t prepare_stages(std::size_t transfer_bytes);
   void copy_on_host(const void* from, void* to, std::size_t bytes);
   bool can_go_directly(const void* host, std::size_t bytes);
   void finish_direct_copy(int status, const char* doing);

@@ -1,15 +1,73 @@
-// Asks the driver for pinned blocks, and remembers where they are.
+// Asks the driver for pinned blocks, remembers where they are, and copies them for a forked child.
 #include "backends/cuda/pinned_memory.h"
 
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstring>
 
+#include "core/fork.h"
 #include "core/host.h"
 #include "core/waits.h"
 
 namespace plait::cuda {
+namespace {
+
+std::vector<PinnedMemory*>& pools() {
+  static auto* const kPools = new std::vector<PinnedMemory*>;  // Under the engine lock.
+  return *kPools;
+}
+
+}  // namespace
 
 PinnedMemory::PinnedMemory(const Stream& stream)
-    : Memory("cuda's pinned host memory", INT64_MAX), stream_(stream) {}
+    : Memory("cuda's pinned host memory", INT64_MAX), stream_(stream) {
+  [[maybe_unused]] static const bool kHasHandlers = (install_fork_handlers(), true);
+  pools().push_back(this);
+}
+
+PinnedMemory::~PinnedMemory() { std::erase(pools(), this); }
+
+void PinnedMemory::install_fork_handlers() {
+  pthread_atfork([] { std::ranges::for_each(pools(), &PinnedMemory::save_pages); },
+                 [] { std::ranges::for_each(pools(), &PinnedMemory::drop_saved_pages); },
+                 [] { std::ranges::for_each(pools(), &PinnedMemory::adopt_saved_pages); });
+  hold_engine_first_at_fork();
+}
+
+// The driver packs small blocks into one page, perhaps with those of other libraries.
+void PinnedMemory::save_pages() {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  for (auto [address, size] : blocks_) {
+    auto* block = reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+    if (is_idle(block, size)) continue;
+    std::byte* first = block - address % page;
+    std::size_t bytes = (address % page + size + page - 1) / page * page;
+    void* copy = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy != MAP_FAILED) std::memcpy(copy, first, bytes);
+    saved_.push_back({first, bytes, copy});
+  }
+}
+
+void PinnedMemory::drop_saved_pages() {
+  for (auto [first, bytes, copy] : saved_) {
+    if (copy != MAP_FAILED) munmap(copy, bytes);
+  }
+  saved_.clear();
+}
+
+void PinnedMemory::adopt_saved_pages() {
+  for (auto [first, bytes, copy] : saved_) {
+    bool has_moved = copy != MAP_FAILED &&
+                     mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, first) != MAP_FAILED;
+    // A fault is better than reading and writing the parent's arrays.
+    if (!has_moved) mprotect(first, bytes, PROT_NONE);
+  }
+  saved_.clear();
+  blocks_.clear();  // They are ordinary memory now.
+}
 
 bool PinnedMemory::holds(const void* first, std::size_t bytes) const {
   auto address = reinterpret_cast<std::uintptr_t>(first);
