@@ -194,18 +194,26 @@ void limit_address_space(std::int64_t extra_bytes) {
   if (setrlimit(RLIMIT_AS, &limit) != 0) std::abort();
 }
 
+bool routines_work() {
+  Array roots = linalg::cholesky(eye(64) * 4);
+  return sum(matmul(roots, roots)).item<float>() == 256 &&
+         real(fft::rfft(ones({64})))(0).item<float>() == 64;
+}
+
 bool recovers_from_full_memory() {
   constexpr std::int64_t kCount = 16 * kMiB;
   auto block = [](int value) { return stored(full({kCount}, value, {.dtype = int32})); };
   auto is_right = [](const Array& x, int value) { return all(x == value).item<bool>(); };
   Array first = block(7);
   if (!is_right(first, 7)) return false;
-  if (!backend_of(default_device()).info().is_gpu) limit_address_space(1000 * kMiB);
+  const bool is_gpu = backend_of(default_device()).info().is_gpu;
+  if (!is_gpu) limit_address_space(1000 * kMiB);
   try {
     std::vector<Array> held;
     while (true) held.push_back(block(1));
   } catch (const MemoryError&) {
-    return is_right(first, 7) && is_right(block(9), 9);
+    // The pool has all the memory now, and the device's libraries need some for their code.
+    return (!is_gpu || routines_work()) && is_right(first, 7) && is_right(block(9), 9);
   }
 }
 

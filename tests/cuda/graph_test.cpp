@@ -18,6 +18,7 @@ struct Fake {
   std::vector<Bits> launched;
   int updates = 0;
   int destroyed = 0;
+  bool is_full = false;
 };
 Fake* fake = nullptr;
 
@@ -49,12 +50,14 @@ DriverApi fake_api() {
     return ++fake->updates, 0;
   };
   api.launch_graph = [](Handle graph, Handle) {
+    if (fake->is_full) return kOutOfMemory;
     const auto& words = *static_cast<Fake::Words*>(graph);
     fake->launched.assign(words.begin(), words.end());
     return 0;
   };
   api.launch = [](Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                   Handle, void** arguments, void**) {
+    if (fake->is_full) return kOutOfMemory;
     fake->launched.push_back(word_of(arguments));
     return 0;
   };
@@ -94,6 +97,14 @@ TEST_F(CudaGraph, KeepsAFewInstancesForArgumentsThatAlternate) {
   }
   EXPECT_EQ(fake_.graphs.size(), 3U);
   EXPECT_EQ(fake_.destroyed, 6);
+}
+
+TEST_F(CudaGraph, MakesRoomIfALaunchFindsNone) {
+  for (std::size_t count : {2, 5}) {
+    Graph graph(stream_, [] { fake->is_full = false; });
+    fake_.is_full = true;
+    launch(graph, std::vector<Bits>(count, 7));
+  }
 }
 
 TEST_F(CudaGraph, LaunchesAFewKernelsDirectly) {

@@ -50,15 +50,24 @@ void Graph::add(Handle function, unsigned groups, unsigned group_size,
 
 void Graph::launch() {
   Stream::Scope scope(stream_);
+  auto with_room = [&](const auto& start) {
+    int status = start();
+    if (status != kOutOfMemory) return status;
+    make_room_();
+    return start();
+  };
   if (launches_.size() >= kMinLaunches) {
     Instance& instance = nearest_instance();
     update(instance);
-    return api_.check(api_.launch_graph(instance.executable, stream_.handle), "launching a graph");
+    auto start = [&] { return api_.launch_graph(instance.executable, stream_.handle); };
+    return api_.check(with_room(start), "launching a graph");
   }
   for (const Launch& launch : launches_) {
-    api_.check(api_.launch(launch.function, launch.groups, 1, 1, launch.group_size, 1, 1, 0,
-                           stream_.handle, node_of(launch).arguments, nullptr),
-               "launching a kernel");
+    auto start = [&] {
+      return api_.launch(launch.function, launch.groups, 1, 1, launch.group_size, 1, 1, 0,
+                         stream_.handle, node_of(launch).arguments, nullptr);
+    };
+    api_.check(with_room(start), "launching a kernel");
   }
 }
 

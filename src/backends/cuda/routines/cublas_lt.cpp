@@ -46,7 +46,7 @@ Handle library_for(const Gpu& gpu) {
   Handle handle = nullptr;
   int status = api.create(&handle);
   if (status != 0) {
-    gpu.memory.trim();
+    make_room(gpu);
     status = api.create(&handle);
   }
   check(status, "as it started");
@@ -92,7 +92,7 @@ std::shared_ptr<Gemm> Gemm::find(const Problem& problem, const Gpu& gpu) {
 
 Gemm::Gemm(const Problem& problem, const Gpu& gpu)
     : problem_(problem),
-      stream_(gpu.stream),
+      gpu_(gpu),
       library_(library_for(gpu)),
       a_(layout_of(problem.a)),
       b_(layout_of(problem.b)),
@@ -160,11 +160,17 @@ void Gemm::run(const Addresses& addresses, const Buffer& workspace, double scale
   const void* alpha = problem_.dtype == float64 ? static_cast<const void*>(&scale) : &narrow_scale;
   constexpr double kZeroOfEitherWidth = 0;
   Choice choice = choice_;
-  Stream::Scope scope(stream_);
-  check(api.multiply(library_, operation_.get(), alpha, addresses.a, a_.get(), addresses.b,
-                     b_.get(), &kZeroOfEitherWidth, addresses.d, d_.get(), addresses.d, d_.get(),
-                     choice.algorithm, workspace.block(), choice.workspace_bytes, stream_.handle),
-        "as it multiplied");
+  Stream::Scope scope(gpu_.stream);
+  auto multiply = [&] {
+    return api.multiply(library_, operation_.get(), alpha, addresses.a, a_.get(), addresses.b,
+                        b_.get(), &kZeroOfEitherWidth, addresses.d, d_.get(), addresses.d, d_.get(),
+                        choice.algorithm, workspace.block(), choice.workspace_bytes,
+                        gpu_.stream.handle);
+  };
+  if (multiply() != 0) {
+    make_room(gpu_);
+    check(multiply(), "as it multiplied");
+  }
   ++counters().launches;
 }
 

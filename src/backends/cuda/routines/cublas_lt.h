@@ -132,7 +132,7 @@ class Gemm {
   bool choose();
 
   Problem problem_;
-  const Stream& stream_;
+  Gpu gpu_;
   Handle library_;
   Owned a_;
   Owned b_;

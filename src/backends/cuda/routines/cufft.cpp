@@ -56,7 +56,7 @@ class CufftPlan {
     int status = make(fourier, dtype);
     // cuFFT reports a lack of memory in either way.
     if (status == cufft::kAllocationFailed || status == cufft::kInternalError) {
-      gpu.memory.trim();
+      make_room(gpu);
       status = make(fourier, dtype);
     }
     check(status, fourier, "planning");

@@ -55,6 +55,11 @@ SharedLibrary open_newest(const Library& library, const Gpu& gpu) {
   return *opened;
 }
 
+void make_room(const Gpu& gpu) {
+  gpu.memory.synchronize();
+  gpu.memory.trim();
+}
+
 void launch(const Gpu& gpu, const ir::Program& program, std::int64_t groups,
             std::span<const Buffer* const> buffers, std::span<const Bits> parameters) {
   // Never destroyed, since the driver may be gone by then.

@@ -35,6 +35,11 @@ struct Library {
 /// with a remedy.
 SharedLibrary open_newest(const Library& library, const Gpu& gpu);
 
+/// To call before trying a library's failed call again. The libraries load their code as they go,
+/// into memory that the pool may be holding, and have no one status for finding none. Throws the
+/// driver's own error if the GPU is lost, which tells more than theirs.
+void make_room(const Gpu& gpu);
+
 /// Queues a kernel that goes with a library's calls. It is compiled at its first launch.
 void launch(const Gpu& gpu, const ir::Program& program, std::int64_t groups,
             std::span<const Buffer* const> buffers, std::span<const Bits> parameters);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -325,11 +326,18 @@ class SolverStep final : public plan::PreparedStep {
   SolverStep(const plan::Step& step, const graph::Factorisation& routine, const Gpu& gpu)
       : gpu_(gpu), form_(routine.form), name_(routine.name()), layout_(step, form_.batch) {}
 
+  // The libraries overwrite only copies of the inputs, so a run can be repeated.
   void run(const plan::StepArguments& arguments) override {
-    SolverSession session(gpu_, form_.dtype, name_);
-    backends::Stacks stacks =
-        layout_.bind(arguments, [&](std::int64_t bytes) { return session.allocate(bytes); });
-    Run(session, form_, stacks).start();
+    std::optional<SolverFailure> failure = attempt(arguments);
+    if (!failure) return;
+    make_room(gpu_);
+    failure = attempt(arguments);
+    if (!failure) return;
+    if (failure->is_out_of_memory) {
+      fail<MemoryError>("cuda is out of memory in {}'s {}", failure->library, name_);
+    }
+    fail<DeviceError>("cuda failed in {}'s {} (status {})", failure->library, name_,
+                      failure->status);
   }
 
   std::string describe() const override {
@@ -339,6 +347,16 @@ class SolverStep final : public plan::PreparedStep {
   }
 
  private:
+  std::optional<SolverFailure> attempt(const plan::StepArguments& arguments) try {
+    SolverSession session(gpu_, form_.dtype);
+    backends::Stacks stacks =
+        layout_.bind(arguments, [&](std::int64_t bytes) { return session.allocate(bytes); });
+    Run(session, form_, stacks).start();
+    return std::nullopt;
+  } catch (const SolverFailure& failure) {
+    return failure;
+  }
+
   Gpu gpu_;
   Form form_;
   const char* name_;

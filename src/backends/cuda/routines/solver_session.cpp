@@ -1,12 +1,13 @@
 // Opens cuSOLVER and cuBLAS, and keeps their handles.
 #include "backends/cuda/routines/solver_session.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 #include <string>
 
-#include "core/fail.h"
 #include "ir/builder.h"
 
 namespace plait::cuda {
@@ -66,43 +67,46 @@ Kept& kept() {
   return *kKept;
 }
 
-template <class Key, class Value, class Make>
-Value& find_or_make(std::map<Key, Value>& map, Key key, const Make& make) {
-  auto found = map.find(key);
-  return (found != map.end() ? found : map.emplace(key, make()).first)->second;
+const SolverApi& api_for(const Gpu& gpu, DType dtype) {
+  auto& apis = kept().apis;
+  auto found = apis.find(dtype);
+  return (found != apis.end() ? found : apis.emplace(dtype, open_api(gpu, dtype)).first)->second;
 }
 
 DevicePointer address_of(const void* block) { return reinterpret_cast<std::uintptr_t>(block); }
 
 }  // namespace
 
-SolverSession::SolverSession(const Gpu& gpu, DType dtype, const char* name)
+SolverSession::SolverSession(const Gpu& gpu, DType dtype)
     : scope_(gpu.stream),
       gpu_(gpu),
-      name_(name),
-      api_(&find_or_make(kept().apis, dtype, [&] { return open_api(gpu, dtype); })),
-      handles_(find_or_make(kept().handles, gpu.stream.handle, [&] { return create_handles(); })) {}
-
-SolverHandles SolverSession::create_handles() const {
-  auto in_solver = [&](int status) { check(status, "cuSOLVER", solver::kSolverOutOfMemory); };
-  auto in_blas = [&](int status) { check(status, "cuBLAS", solver::kBlasOutOfMemory); };
-  gpu_.memory.trim();  // The handles take memory that idle blocks of the pool may be holding.
-  SolverHandles made;
-  in_solver(api_->create_solver(&made.solver));
-  in_solver(api_->set_solver_stream(made.solver, gpu_.stream.handle));
-  in_solver(api_->create_options(&made.options));
-  in_solver(api_->create_syevj_options(&made.syevj_options));
-  in_solver(api_->create_gesvdj_options(&made.gesvdj_options));
-  in_blas(api_->create_blas(&made.blas));
-  in_blas(api_->set_blas_stream(made.blas, gpu_.stream.handle));
-  return made;
+      api_(&api_for(gpu, dtype)),
+      handles_(kept().handles[gpu.stream.handle]) {
+  if (!handles_.are_ready) create_handles();
 }
 
-void SolverSession::check(int status, const char* library, int out_of_memory) const {
-  if (status == 0) return;
-  if (status == out_of_memory)
-    fail<MemoryError>("cuda is out of memory in {}'s {}", library, name_);
-  fail<DeviceError>("cuda failed in {}'s {} (status {})", library, name_, status);
+// After a failure it goes on from where it stopped, so nothing is made twice.
+void SolverSession::create_handles() {
+  auto in_solver = [](int status) { check(status, "cuSOLVER", solver::kSolverOutOfMemory); };
+  auto in_blas = [](int status) { check(status, "cuBLAS", solver::kBlasOutOfMemory); };
+  auto make = [](Handle& handle, int (*create)(Handle*)) {
+    Handle made = handle;
+    int status = made == nullptr ? create(&made) : 0;
+    if (status == 0) handle = made;
+    return status;
+  };
+  in_solver(make(handles_.solver, api_->create_solver));
+  in_solver(make(handles_.options, api_->create_options));
+  in_solver(make(handles_.syevj_options, api_->create_syevj_options));
+  in_solver(make(handles_.gesvdj_options, api_->create_gesvdj_options));
+  in_blas(make(handles_.blas, api_->create_blas));
+  solver(api_->set_solver_stream, gpu_.stream.handle);
+  blas(api_->set_blas_stream, gpu_.stream.handle);
+  handles_.are_ready = true;
+}
+
+void SolverSession::check(int status, const char* library, int out_of_memory) {
+  if (status != 0) throw SolverFailure{library, status, status == out_of_memory};
 }
 
 void* SolverSession::allocate(std::int64_t bytes) {

@@ -18,13 +18,20 @@ struct SolverHandles {
   Handle options = nullptr;
   Handle syevj_options = nullptr;
   Handle gesvdj_options = nullptr;
+  bool are_ready = false;
+};
+
+/// What a session throws if a library's call fails.
+struct SolverFailure {
+  const char* library;
+  int status;
+  bool is_out_of_memory;
 };
 
 /// While it lives the GPU's context is current. The first one opens the libraries.
 class SolverSession {
  public:
-  /// `name` is that of the routine, for errors.
-  SolverSession(const Gpu& gpu, DType dtype, const char* name);
+  SolverSession(const Gpu& gpu, DType dtype);
 
   const SolverApi& api() const { return *api_; }
   const SolverHandles& handles() const { return handles_; }
@@ -48,15 +55,14 @@ class SolverSession {
   void** addresses(const backends::Stack& stack, std::int64_t count);
 
  private:
-  void check(int status, const char* library, int out_of_memory) const;
-  SolverHandles create_handles() const;
+  static void check(int status, const char* library, int out_of_memory);
+  void create_handles();
 
   LongWork work_;  // Some functions wait for the GPU.
   Stream::Scope scope_;
   const Gpu& gpu_;
-  const char* name_;
   const SolverApi* api_;
-  SolverHandles handles_;
+  SolverHandles& handles_;
   std::vector<Buffer> scratch_;
   Buffer workspace_;
 };
