@@ -108,6 +108,7 @@ TEST(CudaAbi, ConstantsMatchTheHeaders) {
   EXPECT_EQ(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED);
   EXPECT_EQ(kPointerOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   EXPECT_EQ(kNotCapturing, CU_STREAM_CAPTURE_STATUS_NONE);
+  EXPECT_EQ(kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_EQ(kDeviceMemory, CU_MEMORYTYPE_DEVICE);
   EXPECT_EQ(kNonBlockingStream, CU_STREAM_NON_BLOCKING);
   EXPECT_EQ(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING);
@@ -136,6 +137,8 @@ TEST(CudaAbi, EachFailureHasItsRemedy) {
                                 {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "Reboot"},
                                 {CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, "Reboot"},
                                 {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "capturing"},
+                                {CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "capturing"},
+                                {CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "capturing"},
                                 {CUDA_ERROR_UNKNOWN, "nvidia-smi"}}) {
     EXPECT_NE(message(status).find(remedy), std::string::npos) << message(status);
   }

@@ -243,13 +243,33 @@ TEST_P(Streams, TheCallersContextIsRestored) {
 }
 
 TEST_P(Streams, AStreamUnderCaptureIsRefused) {
-  constexpr int kRelaxedCapture = 2;
   cuda::Stream::Scope scope(callers_stream());
-  ASSERT_EQ(call("cuStreamBeginCapture_v2", own(), kRelaxedCapture), 0);
+  ASSERT_EQ(call("cuStreamBeginCapture_v2", own(), cuda::kRelaxedCapture), 0);
   EXPECT_ERROR(wait_for_stream(own()), ValueError, "wait_for_stream:", "CUDA graph");
   Handle graph = nullptr;
   EXPECT_EQ(call("cuStreamEndCapture", own(), &graph), 0);
   EXPECT_EQ(call("cuGraphDestroy", graph), 0);
+}
+
+TEST_P(Streams, AWindowMayBeDestroyedWhileOtherCodeCaptures) {
+  constexpr int kGlobalCapture = 0;
+  cuda::Stream::Scope scope(callers_stream());
+  for (bool closed : {false, true}) {
+    Outside memory(device(), all_of(1));
+    int calls = 0;
+    Gate gate(cuda_stream(), closed);
+    Array x = borrow(memory.data(), {kCount}, {.device = device(), .deleter = [&] { ++calls; }});
+    Array y = stored(x * 10);
+    ASSERT_EQ(call("cuStreamBeginCapture_v2", own(), kGlobalCapture), 0);
+    x = {};
+    Handle graph = nullptr;
+    EXPECT_EQ(call("cuStreamEndCapture", own(), &graph), 0);
+    EXPECT_EQ(call("cuGraphDestroy", graph), 0);
+    EXPECT_TRUE(!closed || calls == 0);
+    EXPECT_TRUE(gate.open());
+    EXPECT_THAT(y, HasValues(all_of(10)));
+    EXPECT_EQ(calls, 1);
+  }
 }
 
 TEST_P(Streams, AnotherGpusMemoryIsRefused) {

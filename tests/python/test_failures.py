@@ -185,6 +185,32 @@ def test_an_array_beyond_a_webgpu_binding_is_refused_with_the_limit(device):
     assert (x + 1).tolist() == [2, 3]
 
 
+TRAP = b".version 7.0\n.target sm_52\n.address_size 64\n.visible .entry fail() { trap; }"
+
+
+def fault_in_another_librarys_kernel():
+    x = pl.asarray([1, 2, 3])
+    assert (x + 1).tolist() == [2, 3, 4]
+    driver = ctypes.CDLL("libcuda.so.1")
+    context, module, kernel = (ctypes.c_void_p() for _ in range(3))
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0
+    assert driver.cuModuleLoadData(ctypes.byref(module), TRAP) == 0
+    assert driver.cuModuleGetFunction(ctypes.byref(kernel), module, b"fail") == 0
+    assert driver.cuLaunchKernel(kernel, *[1] * 6, 0, None, None, None) == 0
+    assert driver.cuCtxSynchronize() != 0
+    for use in [lambda: (pl.tile(x, (999,)) * 2).tolist(), x.tolist, pl.synchronize] * 2:
+        with pytest.raises(pl.DeviceError, match="until the program restarts"):
+            use()
+    assert int(pl.sum(pl.ones(5, device="cpu"))) == 5
+
+
+def test_a_ruined_cuda_context_is_an_error_and_the_program_goes_on(device):
+    if device != "cuda":
+        pytest.skip("it takes cuda")
+    assert passes_apart(fault_in_another_librarys_kernel, device=device)
+
+
 # The rest put a stand-in between wgpu-native and Vulkan.
 
 OUT_OF_DEVICE_MEMORY = -2

@@ -36,6 +36,8 @@ const char* remedy_for(int status) {
     case 804:  // COMPAT_NOT_SUPPORTED_ON_DEVICE
       return "libcuda and the kernel module differ in version. Reboot, or reinstall the driver.";
     case 900:  // STREAM_CAPTURE_UNSUPPORTED
+    case 901:  // STREAM_CAPTURE_INVALIDATED
+    case 906:  // STREAM_CAPTURE_IMPLICIT
       return "Other code is capturing a CUDA graph. Call Plait before or after that.";
     default: break;
   }

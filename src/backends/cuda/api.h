@@ -49,6 +49,7 @@ struct KernelNode {
   X(query_stream, cuStreamQuery, (Handle))                                                         \
   X(wait_for_event, cuStreamWaitEvent, (Handle, Handle, unsigned))                                 \
   X(capture_status, cuStreamIsCapturing, (Handle, int*))                                           \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))                              \
   X(synchronize_context, cuCtxSynchronize, ())                                                     \
   X(pointer_attributes, cuPointerGetAttributes, (unsigned, int*, void**, DevicePointer))           \
   X(allocate, cuMemAlloc_v2, (DevicePointer*, std::size_t))                                        \
@@ -105,6 +106,7 @@ inline constexpr int kPointerMemoryType = 2;
 inline constexpr int kPointerIsManaged = 8;
 inline constexpr int kPointerOrdinal = 9;
 inline constexpr int kNotCapturing = 0;
+inline constexpr int kRelaxedCapture = 2;
 inline constexpr unsigned kDeviceMemory = 2;
 inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kEventWithoutTiming = 2;

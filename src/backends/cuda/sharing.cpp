@@ -35,6 +35,23 @@ struct PointerFacts {
   int ordinal = 0;
 };
 
+// An array may be destroyed at any time, also while other code captures a graph. A query would
+// then spoil the capture, and its failure would pass for the end of the work.
+class BesideCaptures {
+ public:
+  explicit BesideCaptures(const Stream& stream) : scope_(stream), api_(stream.api) {
+    api_.exchange_capture_mode(&mode_);
+  }
+  ~BesideCaptures() { api_.exchange_capture_mode(&mode_); }
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+
+ private:
+  Stream::Scope scope_;
+  const DriverApi& api_;
+  int mode_ = kRelaxedCapture;
+};
+
 }  // namespace
 
 StreamSharing::StreamSharing(const Stream& stream) : stream_(stream), api_(stream.api) {
@@ -117,7 +134,7 @@ Handle StreamSharing::mark_queued_work() const noexcept {
 }
 
 void StreamSharing::release(std::function<void()> deleter, std::size_t bytes) noexcept {
-  Stream::Scope scope(stream_);
+  BesideCaptures scope(stream_);
   Handle done = mark_queued_work();
   collect();
   if (done == nullptr) return call_after_unlock(std::move(deleter));
@@ -132,7 +149,7 @@ void StreamSharing::release(std::function<void()> deleter, std::size_t bytes) no
 
 void StreamSharing::collect() noexcept {
   if (returning_.empty()) return;
-  Stream::Scope scope(stream_);
+  BesideCaptures scope(stream_);
   // After any other answer the context has failed, and runs nothing more.
   while (!returning_.empty() && api_.query_event(returning_.front().done) != kNotReady) {
     release_oldest();
