@@ -223,6 +223,8 @@ TEST_P(LargeRepeats, AHundredRunsGiveTheSameBits) {
        [&] {
          return scatter_nd(zeros({1000}), places, x, {.op = Combine::add, .deterministic = true});
        }},
+      {"assignment", [&] { return scatter_nd(zeros({1000}), places, x); }},
+      {"softmax", [&] { return softmax(square / 1000, 1); }},
       {"matmul",
        [&] {
          return matmul(reshape(x, {64, -1}), reshape(x, {-1, 64}));
