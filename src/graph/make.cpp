@@ -43,7 +43,7 @@ inline NodeRef make(Kind kind, Backend& device, DType dtype, const Shape& shape,
   for (const Node* input : inputs) highest = std::max(highest, input->dtype);
   if (is_complex(highest)) refuse(highest);
   NodeRef node(new (spare_nodes) Node(kind, device, dtype, shape, {inputs.data(), inputs.size()}));
-  node->update_estimates();
+  if (!inputs.empty()) node->update_estimates();
   return node;
 }
 

@@ -95,15 +95,21 @@ bool Node::is_large_result() const {
 bool Node::expands() const { return bytes() > std::max(largest_read, kNegligibleBytes); }
 
 void Node::update_estimates() {
-  depth = 0;
-  largest_read = bytes_held = kind == Kind::stored ? bytes() : 0;
-  large_results = is_large_result() ? 1 : 0;
+  // In locals, since for all that the compiler knows an input is this node.
+  std::uint32_t deepest = 0;
+  std::int64_t largest = kind == Kind::stored ? bytes() : 0;
+  std::int64_t held = largest;
+  std::int64_t results = is_large_result() ? 1 : 0;
   for (const Edge& edge : edges_) {
-    depth = std::max(depth, edge.input->depth + 1);
-    largest_read = std::max(largest_read, edge.input->largest_read);
-    bytes_held = std::min(bytes_held + edge.input->bytes_held, kMaxEstimate);
-    large_results = std::min(large_results + edge.input->large_results, kMaxEstimate);
+    deepest = std::max(deepest, edge.input->depth + 1);
+    largest = std::max(largest, edge.input->largest_read);
+    held = std::min(held + edge.input->bytes_held, kMaxEstimate);
+    results = std::min(results + edge.input->large_results, kMaxEstimate);
   }
+  depth = deepest;
+  largest_read = largest;
+  bytes_held = held;
+  large_results = results;
   if (ends_step() || is_draw(*this)) largest_read = std::max(largest_read, bytes());
 }
 
@@ -154,9 +160,13 @@ void NodeRef::release(Node* node) noexcept {
     if (node->handles_.compare_exchange_weak(count, count - 1, std::memory_order_acq_rel)) return;
   }
   EngineLock lock;
-  if (node->handles_.fetch_sub(1, std::memory_order_acq_rel) == 1 && node->use_count_ == 0) {
-    Node::destroy(node);
+  // Only a holder of the lock or of a handle can make another, so the last one needs no exchange.
+  if (node->handle_count() == 1) {
+    node->handles_.store(0, std::memory_order_relaxed);
+  } else if (node->handles_.fetch_sub(1, std::memory_order_acq_rel) > 1) {
+    return;
   }
+  if (node->use_count_ == 0) Node::destroy(node);
 }
 
 }  // namespace plait::graph
