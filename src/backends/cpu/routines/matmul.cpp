@@ -1,10 +1,12 @@
 // Cuts matrix products into tiles, and gives each to OpenBLAS or to an integer loop.
 //
-// OpenBLAS runs on one thread for each tile, and the shapes alone decide the tiles. So results have
-// the same bits at any thread count, a product can be interrupted, and no extent passes 32 bits.
+// OpenBLAS runs on one thread for each tile, and only the shapes and the machine decide the tiles.
+// So results have the same bits at any thread count, a product can be interrupted, and no extent
+// passes 32 bits.
 #include "backends/cpu/routines/matmul.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -25,7 +27,8 @@ using std::int64_t;
 // and copies both operands in each call, which costs less the larger they are.
 constexpr int64_t kMaxFloatSide = 1024;
 constexpr int64_t kMaxIntegerSide = 256;
-// Tiles shrink to `kMinSide`, and then sums are split into parts, until there are so many tasks.
+// Tiles shrink to `kMinSide`, and then sums are split into parts, until the machine's processors
+// get equal shares or there are so many tasks.
 constexpr int64_t kEnoughTasks = 16;
 constexpr int64_t kMinSide = 128;
 constexpr int64_t kMinPartDepth = 2048;
@@ -34,6 +37,13 @@ constexpr double kFloatTermsPerCycle = 16;
 constexpr double kIntegerTermsPerCycle = 4;
 constexpr double kReadsPerCycle = 2;
 constexpr double kCyclesPerCall = 300;
+
+// All the machine's count, and not only those that this process may use: tiles can change the bits
+// of a result, but so do the kernels that OpenBLAS picks for each machine.
+bool fills_machine(int64_t tasks) {
+  static const int64_t kProcessors = sysconf(_SC_NPROCESSORS_CONF);
+  return tasks >= kEnoughTasks || (kProcessors > 0 && tasks % kProcessors == 0);
+}
 
 constexpr int kRowMajor = 101;
 int form_of(bool transposed) { return transposed ? 112 : 111; }
@@ -101,11 +111,12 @@ class TiledProduct final : public Algorithm {
     // A matrix that meets a vector is read once, and best along whole lines.
     bool streams = std::min(rows_.extent, columns_.extent) == 1;
     bool splits_sums = streams && (rows_.extent == 1 ? matmul.b : matmul.a).inner != 1;
-    while (!splits_sums && tiles() < kEnoughTasks) {
+    while (!splits_sums && !fills_machine(tiles())) {
       Cuts& longer = rows_.step >= columns_.step ? rows_ : columns_;
       if (longer.step < 2 * kMinSide) break;
       longer = {longer.extent, 2 * longer.count()};
     }
+    if (fills_machine(tiles())) return;
     int64_t parts =
         std::min(kEnoughTasks / tiles(), matmul.depth / (splits_sums ? kMinSide : kMinPartDepth));
     parts_ = {matmul.depth, std::max<int64_t>(parts, 1)};
