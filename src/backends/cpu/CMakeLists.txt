@@ -1,7 +1,7 @@
 target_link_libraries(plait PRIVATE hwy::hwy SLEEF::SLEEF)
 
 set(inner_loops folds.cpp machine.cpp loops/arithmetic.cpp loops/casts.cpp loops/lanes.cpp
-  loops/maths.cpp loops/moves.cpp loops/philox.cpp loops/statistics.cpp)
+  loops/maths.cpp loops/moves.cpp loops/philox.cpp loops/polynomials.cpp loops/statistics.cpp)
 target_sources(plait PRIVATE ${inner_loops} cost.cpp emitter.cpp executor.cpp functions.cpp
   host_memory.cpp listing.cpp lower.cpp operations.cpp panels.cpp registers.cpp thread_pool.cpp
   tiling.cpp values.cpp)

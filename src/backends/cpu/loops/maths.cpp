@@ -4,6 +4,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "backends/cpu/loops/polynomials.h"
 #include "backends/cpu/loops/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -41,7 +42,6 @@
 
 // Each function, its bound in tenths of an ULP, and the arguments that SLEEF is right for.
 #define PLAIT_UNARY_MATHS(X)     \
-  X(exp, u10, NotOverflowed)     \
   X(expm1, u10, NotOverflowed)   \
   X(log, u35, Everywhere)        \
   X(log1p, u10, NormalBelowRoot) \
@@ -55,11 +55,9 @@
   X(atan, u35, Everywhere)       \
   X(sinh, u35, BelowLog)         \
   X(cosh, u35, BelowLog)         \
-  X(tanh, u35, Everywhere)       \
   X(asinh, u10, NormalBelowRoot) \
   X(acosh, u10, BelowRoot)       \
-  X(atanh, u10, Everywhere)      \
-  X(erf, u10, Everywhere)
+  X(atanh, u10, Everywhere)
 #define PLAIT_BINARY_MATHS(X) \
   X(pow, u10, NotOverflowed)  \
   X(atan2, u35, Moderate)     \
@@ -211,7 +209,8 @@ namespace plait::cpu {
 HWY_EXPORT(find_maths);
 
 MapLoop maths_loop(ir::Op op, DType operands) {
-  return HWY_DYNAMIC_DISPATCH(find_maths)(op, operands);
+  MapLoop loop = HWY_DYNAMIC_DISPATCH(find_maths)(op, operands);
+  return loop != nullptr ? loop : polynomial_loop(op, operands);
 }
 
 }  // namespace plait::cpu
