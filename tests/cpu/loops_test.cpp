@@ -208,6 +208,25 @@ TEST_P(CpuLoops, FusedMultiplyAddRoundsOnce) {
   }
 }
 
+TEST_P(CpuLoops, ASelectionHeedsTheOneLaneOfABlockThatDiffers) {
+  for (DType dtype : {uint8, uint16, uint32, uint64}) {
+    std::size_t width = itemsize(dtype);
+    std::vector<std::byte> a(cpu::kBlock * width, std::byte{7}), b(a.size(), std::byte{9});
+    for (int most : {0, 1}) {
+      for (std::int64_t odd = 0; odd <= cpu::kBlock; ++odd) {  // The last leaves them all alike.
+        std::vector<std::byte> conditions, expected, got(a.size());
+        for (std::int64_t lane = 0; lane < cpu::kBlock; ++lane) {
+          bool holds = (lane == odd) != (most == 1);
+          conditions.push_back(static_cast<std::byte>(holds));
+          expected.insert(expected.end(), width, holds ? a[0] : b[0]);
+        }
+        loop_for(Op::select, dtype)(got.data(), {{conditions.data(), a.data(), b.data()}, {}}, 1);
+        ASSERT_TRUE(got == expected) << dtype << ' ' << most << ' ' << odd;
+      }
+    }
+  }
+}
+
 TEST_P(CpuLoops, WordsGiveTheirHighProductsAndCountsOfBits) {
   Elements a = {0, 1, 0xFFFFFFFF, 0x80000000, 0x00F0000F},
            b = {7, 0xFFFFFFFF, 0xFFFFFFFF, 6, 0x1000};

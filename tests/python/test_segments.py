@@ -79,6 +79,19 @@ def test_negative_zeros_add_as_in_cumsum_and_sum(device, shape):
     assert_array_equal(np.signbit(np.asarray(pl.segment_reduce(x, offsets=offsets))), totals)
 
 
+@pytest.mark.parametrize("length", [3, 41])
+@pytest.mark.parametrize(("op", "sign"), [("max", 1), ("min", -1)])
+def test_extremes_find_a_nan_or_a_zero_at_any_place(device, op, sign, length):
+    # In each, the second value beats the first.
+    cases = [(-0.0, 0.0), (-1, -0.0), (1, np.nan), (-np.inf, np.inf), (-2, -1)]
+    x = np.concat([np.where(np.eye(length), best, rest) for rest, best in cases], dtype=np.float32)
+    offsets = np.arange(0, x.size + 1, length)
+    got = np.asarray(pl.segment_reduce(pl.asarray(sign * x.ravel()), offsets=offsets, op=op))
+    expected = sign * np.repeat([best for _, best in cases], length)
+    assert_array_equal(got, expected)
+    assert_array_equal(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
+
+
 def test_running_extremes_tell_the_zeros_apart():
     x = pl.asarray([-1.0, -0.0, -0.0, 0.0, -0.0])
     assert_array_equal(pl.signbit(pl.cumulative_max(x)), [True, True, True, False, False])

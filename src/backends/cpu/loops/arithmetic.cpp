@@ -44,9 +44,23 @@ HWY_INLINE Word count_leading_zeros(Word a) { return std::countl_zero(a); }
 
 // As a conditional, GCC 12 would leave it as branches for 64 bits on AVX-512.
 template <class T>
-HWY_INLINE T select(Boolean c, T a, T b) {
+HWY_INLINE T select_lane(Boolean c, T a, T b) {
   T mask = negative(T(c != 0));
   return T((a & mask) | (b & T(~mask)));
+}
+
+// Widening the conditions is most of the work, and those of index checks and of running extremes
+// are nearly always all alike.
+template <class T>
+HWY_INLINE void select(T* out, const Boolean* c, const T* a, const T* b) {
+  constexpr std::uint64_t kAllTrue = 0x0101010101010101;
+  std::uint64_t words[kBlock / sizeof(std::uint64_t)];
+  std::memcpy(words, c, sizeof(words));
+  std::uint64_t uniform = (words[0] & 1) * kAllTrue;
+  std::uint64_t differences = 0;
+  for (std::uint64_t word : words) differences |= word ^ uniform;
+  if (sizeof(T) == 1 || differences != 0) return each_lane<select_lane<T>, 3>(out, c, a, b);
+  each_lane<copy<T>, 1>(out, uniform != 0 ? a : b, a, b);
 }
 
 template <class T>
@@ -120,9 +134,9 @@ MapLoop wrapping_loop(Op op) {
       default: break;
     }
   } else {
+    if (op == Op::select) return map_blocks<select<T>, T, Boolean, T, T>;
     switch (op) {
       PLAIT_CASE(copy);
-      PLAIT_CASE(select);
       PLAIT_CASE(bit_not);
       PLAIT_CASE(bit_and);
       PLAIT_CASE(bit_or);

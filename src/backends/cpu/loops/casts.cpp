@@ -16,6 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::cpu::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using std::bit_cast;
 using std::uint16_t;
 using std::uint32_t;
@@ -31,18 +32,23 @@ HWY_INLINE To convert(From x) {
 }
 
 template <class To, class From>
-HWY_INLINE To saturate(From x) {
+HWY_INLINE void saturate(To* out, const From* in, const From* /*b*/, const From* /*c*/) {
   using Limits = std::numeric_limits<To>;
   constexpr auto kLow = static_cast<From>(Limits::min());
   constexpr auto kHigh = static_cast<From>(Limits::max());
-  From bounded = std::isnan(x) ? From{0} : x;
-  bounded = bounded > kLow ? bounded : kLow;
-  if constexpr (Limits::digits <= std::numeric_limits<From>::digits) {
-    return static_cast<To>(bounded < kHigh ? bounded : kHigh);
-  } else {
-    // kHigh has rounded up to the first value that does not fit.
-    To truncated = static_cast<To>(bounded < kHigh ? bounded : From{0});
-    return bounded < kHigh ? truncated : Limits::max();
+  // Left to itself, the compiler turns each bound into masks as narrow as the result.
+  const hn::CappedTag<From, kBlock> tag;
+  From bounded[kBlock];
+  for (std::size_t i = 0; i < kBlock; i += hn::Lanes(tag)) {
+    auto x = hn::LoadU(tag, in + i);
+    x = hn::Max(hn::IfThenZeroElse(hn::IsNaN(x), x), hn::Set(tag, kLow));
+    hn::StoreU(hn::Min(x, hn::Set(tag, kHigh)), tag, bounded + i);
+  }
+  for (int i = 0; i < kBlock; ++i) {
+    // Where `From` has too few digits, kHigh has rounded up to the first value that does not fit.
+    bool fits = Limits::digits <= std::numeric_limits<From>::digits || bounded[i] < kHigh;
+    auto truncated = static_cast<To>(fits ? bounded[i] : From{0});
+    out[i] = fits ? truncated : Limits::max();
   }
 }
 
@@ -168,7 +174,7 @@ MapLoop cast_from(DType to) {
   } else {
     return with_type(to, []<class To>(To) {
       if constexpr (std::is_integral_v<To>) {
-        return kMap<saturate<To, From>>;
+        return MapLoop{map_blocks<saturate<To, From>, To, From>};
       } else {
         return kMap<convert<To, From>>;
       }

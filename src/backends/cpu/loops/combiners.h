@@ -27,19 +27,14 @@ template <class T> HWY_INLINE T bit_or(T a, T b) { return a | b; }
 template <class T> HWY_INLINE T bit_xor(T a, T b) { return a ^ b; }
 // clang-format on
 
-// Not `a + b`, whose operands a compiler may swap in some lanes and so pick the other NaN.
-template <class T>
-HWY_INLINE T first_nan(T a, T b) {
-  return std::isnan(a) ? a : b;
-}
-
-// Comparing both ways round gives both operands when they are equal, whose signs then combine.
+// Comparing both ways round gives both operands when they are equal, whose signs then combine. Of
+// two NaNs the first wins. A NaN in `b` goes by a mask, as a second choice triples the blends.
 template <class T>
 HWY_INLINE T minimum(T a, T b) {
   T least = a < b ? a : b;
   if constexpr (kReal<T>) {
-    auto bits = std::bit_cast<Unsigned<T>>(least) | std::bit_cast<Unsigned<T>>(b < a ? b : a);
-    return std::isunordered(a, b) ? first_nan(a, b) : std::bit_cast<T>(bits);
+    Unsigned<T> other = std::bit_cast<Unsigned<T>>(b < a ? b : a) & -Unsigned<T>{!std::isnan(b)};
+    return std::isnan(a) ? a : std::bit_cast<T>(std::bit_cast<Unsigned<T>>(least) | other);
   }
   return least;
 }
@@ -48,8 +43,8 @@ template <class T>
 HWY_INLINE T maximum(T a, T b) {
   T greatest = a > b ? a : b;
   if constexpr (kReal<T>) {
-    auto bits = std::bit_cast<Unsigned<T>>(greatest) & std::bit_cast<Unsigned<T>>(b > a ? b : a);
-    return std::isunordered(a, b) ? first_nan(a, b) : std::bit_cast<T>(bits);
+    Unsigned<T> other = std::bit_cast<Unsigned<T>>(b > a ? b : a) | -Unsigned<T>{std::isnan(b)};
+    return std::isnan(a) ? a : std::bit_cast<T>(std::bit_cast<Unsigned<T>>(greatest) & other);
   }
   return greatest;
 }

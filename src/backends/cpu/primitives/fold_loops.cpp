@@ -22,6 +22,8 @@ constexpr int kGroup = 8;
 
 template <Op How, class T>
 struct Loops {
+  static constexpr bool kIsRealExtreme = kReal<T> && (How == Op::minimum || How == Op::maximum);
+
   static HWY_INLINE T combine(T a, T b) {
     if constexpr (How == Op::add) return add(a, b);
     if constexpr (How == Op::multiply) return multiply(a, b);
@@ -58,8 +60,7 @@ struct Loops {
   template <bool Writes>
   static T scan_column(T* HWY_RESTRICT out, const T* HWY_RESTRICT in, int64_t rows, int64_t stride,
                        T carry) {
-    if constexpr (kReal<T> && (How == Op::minimum || How == Op::maximum))
-      return scan_extremes(out, in, rows, stride, carry);
+    if constexpr (kIsRealExtreme) return scan_extremes(out, in, rows, stride, carry);
     T total = neutral();
     int64_t at = 0;
     for (; rows >= kGroup; rows -= kGroup) {
@@ -118,17 +119,33 @@ struct Loops {
     }
   }
 
-  static HWY_INLINE T fold_column(T total, const T* in, int64_t rows, int64_t stride) {
+  template <auto Combine = combine>
+  static HWY_INLINE T fold_by(T total, const T* in, int64_t rows, int64_t stride) {
     if (rows >= 2 * kGroup) {
       T partials[kGroup];
       std::fill_n(partials, kGroup, neutral());
       for (; rows >= kGroup; rows -= kGroup, in += kGroup * stride) {
-        for (int i = 0; i < kGroup; ++i) partials[i] = combine(partials[i], in[i * stride]);
+        for (int i = 0; i < kGroup; ++i) partials[i] = Combine(partials[i], in[i * stride]);
       }
-      for (T partial : partials) total = combine(total, partial);
+      for (T partial : partials) total = Combine(total, partial);
     }
-    for (int i = 0; i < 2 * kGroup && i < rows; ++i) total = combine(total, in[i * stride]);
+    for (int i = 0; i < 2 * kGroup && i < rows; ++i) total = Combine(total, in[i * stride]);
     return total;
+  }
+
+  static HWY_INLINE T plain_extreme(T a, T b) {
+    return (How == Op::minimum ? a < b : a > b) ? a : b;
+  }
+
+  static HWY_INLINE T fold_column(T total, const T* in, int64_t rows, int64_t stride) {
+    // Plain comparisons are several times as fast, and right but for NaN, which a sum reveals, and
+    // the sign of zero.
+    if constexpr (kIsRealExtreme) {
+      T extreme = fold_by<plain_extreme>(total, in, rows, stride);
+      if (extreme != 0 && !std::isnan(Loops<Op::add, T>::fold_by(0, in, rows, stride)))
+        return extreme;
+    }
+    return fold_by(total, in, rows, stride);
   }
 
   static void fold(std::byte* out_bytes, const std::byte* in_bytes, std::span<const int64_t> bounds,
