@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <utility>
 
@@ -73,6 +74,17 @@ TEST(CpuTilings, OperandsMayBeTransposedReversedAndBroadcast) {
   }
 }
 
+TEST(CpuTilings, TheChosenOneReadsWholeCacheLinesOfATransposedOperand) {
+  for (int64_t n : {300, 1024, 1500}) {
+    Integers a(n * n);
+    Sketch s({n, n}, {0, 1});
+    s.output(s.compute(Op::add, {s.load(a, {n, 1}), s.load(a, {1, n})}), {n, 1}, n * n);
+    cpu::Tiling tiling = cpu::lower(s.step).tiling;
+    ASSERT_EQ(tiling.size(), 2U) << n;
+    for (const cpu::Dim& dim : tiling) EXPECT_GE(dim.count * 8, cpu::kCacheLine) << n;
+  }
+}
+
 TEST(CpuTilings, AxesMayOutnumberTheDimensionsOfATile) {
   constexpr int kBits = 9;
   Sketch s({}, {});
@@ -91,6 +103,26 @@ TEST(CpuTilings, AxesMayOutnumberTheDimensionsOfATile) {
     expected.push_back(x[reversed]);
   }
   expect_on_every_tiling(s, expected);
+}
+
+TEST(CpuTilings, ShortAndLongAxesMayLieInAnyOrder) {
+  constexpr std::array<int64_t, 4> kExtents = {70, 2, 37, 3};
+  constexpr int64_t kSize = int64_t{70} * 2 * 37 * 3;
+  const Integers x = numbers(kSize, 1);
+  std::array<int, 4> fastest_first = {0, 1, 2, 3};
+  do {
+    Sketch::Strides strides(4, 0);
+    for (int64_t stride = 1; int axis : fastest_first)
+      strides[axis] = std::exchange(stride, stride * kExtents[axis]);
+    Sketch s({70, 2, 37, 3}, {0, 1, 2, 3});
+    s.output(s.load(x, strides), {222, 111, 3, 1}, kSize);
+    Integers expected;
+    for (int64_t i = 0; i < kSize; ++i) {
+      expected.push_back(x[i / 222 * strides[0] + i / 111 % 2 * strides[1] +
+                           i / 3 % 37 * strides[2] + i % 3 * strides[3]]);
+    }
+    expect_on_every_tiling(s, expected);
+  } while (std::ranges::next_permutation(fastest_first).found);
 }
 
 TEST(CpuTilings, PositionsDivideWithAllTheirBits) {

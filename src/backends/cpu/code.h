@@ -2,6 +2,7 @@
 // which works on all the lanes of a register.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -69,6 +70,9 @@ struct Access {
   SmallVector<Move> moves;
   std::array<std::int64_t, kMaxDims> strides{};
   bool dense = false;  // The elements lie as the lanes do.
+
+  /// The one that leads to the next tile. There must be some.
+  Move innermost_move() const { return std::ranges::max(moves, {}, &Move::loop); }
 };
 
 enum class Opcode : std::uint8_t {
@@ -78,7 +82,7 @@ enum class Opcode : std::uint8_t {
   ramp,        // Sets lane i of `out` to i times `bits`, as int64.
   apply,       // `map` of the inputs, which are uniform or like `out`. With an access, also stores.
   expand,      // Broadcasts input 0 to the dimensions of `out`.
-  load,        // Reads `access`, moved by the offsets in input 1 if there are any.
+  load,        // Reads `access`, moved by any offsets in input 1. With an `item`, stores there.
   store,       // Writes input 0 likewise.
   load_panel,  // Reads `access`, and the elements that follow each, as columns.
   store_panel,  // Writes input 0 likewise.
@@ -199,6 +203,8 @@ std::int64_t tasks_worth(double cycles, std::int64_t most);
 
 /// The scratch space that stays in the first-level cache.
 inline constexpr std::size_t kCachedBytes = 28 << 10;
+/// A buffer this large is taken to come from main memory.
+inline constexpr std::int64_t kUncachedBytes = 1 << 20;
 
 std::string to_string(const Code& code);
 

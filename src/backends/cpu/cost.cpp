@@ -1,5 +1,6 @@
 // Estimates a tile program's time, to choose among tilings and to size tasks.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 
@@ -15,6 +16,7 @@ constexpr double kStartMove = 40;          // Setting up a strided move.
 constexpr double kStartRun = 8;            // Each run of elements within one.
 constexpr double kScalarMove = 1;          // One element that is not next to the one before.
 constexpr double kCacheLineMiss = 5;       // Each cache line of a buffer, with prefetching.
+constexpr double kStartStream = 300;       // Until the prefetcher has caught up after a jump.
 constexpr double kFinishFold = 200;        // For each accumulator, besides the combiners.
 constexpr double kTransposedCost = 4;      // Of a vector, beside that of a simple operation.
 constexpr double kUncachedSlowdown = 0.3;  // For each doubling of registers beyond the cache.
@@ -85,15 +87,44 @@ class Estimate {
     if (instruction.dims == 0) return 0;
     const Access& access = code_.accesses[instruction.access];
     double count = static_cast<double>(code_.lanes(instruction.dims));
-    if (access.dense) return count * instruction.width / kCacheLineBytes * kCacheLineMiss;
-    double nearest = kCacheLineBytes;  // The bytes between the closest elements.
-    for (std::int64_t stride : access.strides) {
-      if (stride == 0) continue;
-      nearest = std::min(nearest, static_cast<double>(std::abs(stride)) * instruction.width);
+    if (access.dense) {
+      return count * instruction.width / kCacheLineBytes * kCacheLineMiss +
+             (leaves_stream(instruction) ? kStartStream : 0);
     }
     std::int64_t last = access.strides[std::bit_width(instruction.dims) - 1];
     double moves = last == 1 ? of_runs(instruction.dims) : kStartMove + count * kScalarMove;
-    return moves + count * nearest / kCacheLineBytes * kCacheLineMiss;
+    return moves + of_misses(instruction);
+  }
+
+  // Whether the next tile lies elsewhere, although a later one goes on where this one ends.
+  bool leaves_stream(const Instruction& instruction) const {
+    const Access& access = code_.accesses[instruction.access];
+    auto goes_on = [&](const Access::Move& move) {
+      return move.stride * code_.loops[move.loop].step == code_.lanes(instruction.dims);
+    };
+    return access.size * instruction.width >= kUncachedBytes &&
+           std::ranges::any_of(access.moves, goes_on) && !goes_on(access.innermost_move());
+  }
+
+  // A tile's cache lines. Each dimension either lengthens a stretch of memory, or repeats it.
+  double of_misses(const Instruction& instruction) const {
+    const Access& access = code_.accesses[instruction.access];
+    SmallVector<std::array<std::int64_t, 2>, kMaxDims> sides;  // Byte strides and counts.
+    for (Dims dims = instruction.dims; dims != 0; dims &= dims - 1) {
+      int dim = std::countr_zero(dims);
+      sides.push_back({std::abs(access.strides[dim]) * instruction.width, code_.tiling[dim].count});
+    }
+    std::sort(sides.begin(), sides.end());
+    std::int64_t stretch = instruction.width;
+    std::int64_t stretches = 1;
+    for (auto [stride, count] : sides) {
+      if (stride != 0 && stride <= std::max(stretch, kCacheLine)) {
+        stretch += (count - 1) * stride;
+      } else {
+        stretches *= count;
+      }
+    }
+    return static_cast<double>(stretches * ceil_div(stretch, kCacheLine)) * kCacheLineMiss;
   }
 
   double of_panel(const Instruction& instruction, int panel) const {

@@ -103,6 +103,8 @@ class Listing {
       text += fmt::format(" {} buffer {}{}", instruction.in[0] == kNone ? "from" : "to",
                           access.buffer, access.dense ? ", in place" : "");
     }
+    if (instruction.opcode == Opcode::load && instruction.item != kNone)
+      text += fmt::format(" to buffer {}", code_.accesses[instruction.item].buffer);
     return text;
   }
 

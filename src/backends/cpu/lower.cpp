@@ -31,6 +31,13 @@ FoldLoops direct_loops(const ir::Reducer& reducer, bool in_order) {
   return is_moments ? moments_loops(dtypes[0]) : FoldLoops{};
 }
 
+// Whether it is a load that has to move its elements, and from another buffer than `target`.
+bool copies_from_elsewhere(const Instruction& instruction, int target, const Code& code) {
+  if (instruction.opcode != Opcode::load) return false;
+  const Access& access = code.accesses[instruction.access];
+  return !access.dense && access.buffer != target;
+}
+
 // Lets an instruction whose result is only stored write straight to the buffer.
 void store_in_place(Code& code) {
   std::vector<int> mentions(code.registers.size());
@@ -47,13 +54,19 @@ void store_in_place(Code& code) {
   for (Block& block : code.blocks) {
     for (std::size_t i = block.size(); i-- > 1;) {
       const Instruction& store = block[i];
-      Instruction& maker = block[i - 1];
       if (store.opcode != Opcode::store || store.dims == 0 || !code.accesses[store.access].dense)
         continue;
-      if (maker.opcode != Opcode::apply || maker.out != store.in[0] || mentions[maker.out] != 2)
+      Instruction* maker = &block[i - 1];
+      while (maker->opcode == Opcode::check && maker != block.data()) --maker;
+      if (maker->out != store.in[0] || mentions[maker->out] != 2) continue;
+      if (maker->opcode == Opcode::apply) {
+        maker->access = store.access;
+        maker->exact = true;
+      } else if (copies_from_elsewhere(*maker, code.accesses[store.access].buffer, code)) {
+        maker->item = store.access;
+      } else {
         continue;
-      maker.access = store.access;
-      maker.exact = true;
+      }
       block.erase(block.begin() + static_cast<std::ptrdiff_t>(i));
     }
   }

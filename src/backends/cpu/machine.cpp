@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
+#include <span>
 
 #include "backends/cpu/thread_pool.h"
 
@@ -19,15 +21,37 @@ constexpr std::uint32_t kTripsPerCheckpoint = 128;
 
 using Strides = std::array<std::int64_t, kMaxDims>;
 
+// Along a shorter side, starting a loop takes longer than running it.
+constexpr std::int64_t kShortSide = 8;
+
 constexpr std::uintptr_t kSmallestPage = 4096;
-constexpr std::int64_t kUncachedBytes = 1 << 20;
 
 std::uintptr_t page_of(const std::byte* address) {
   return reinterpret_cast<std::uintptr_t>(address) / kSmallestPage;
 }
 
+// On an AMD Zen, it made a sum and a stencil a fifth slower.
+bool prefetching_pays() {
+#ifdef __x86_64__
+  static const bool kPays = (__builtin_cpu_init(), !__builtin_cpu_is("amd"));
+  return kPays;
+#else
+  return true;
+#endif
+}
+
 void fill(const Instruction& instruction, std::byte* out, const void* element) {
   instruction.map(out, {{static_cast<const std::byte*>(element)}, {}}, 1);
+}
+
+// A plain copy may go in any order. The last side should be long, and the one before it should
+// finish the cache lines that the last one opens.
+void order_for_copy(std::span<Side> sides) {
+  if (sides.back().count < kShortSide)
+    std::swap(sides.back(), *std::ranges::max_element(sides, {}, &Side::count));
+  std::span<Side> outer = sides.first(sides.size() - 1);
+  auto reach = [](const Side& side) { return std::max(std::abs(side.to), std::abs(side.from)); };
+  std::swap(outer.back(), *std::ranges::min_element(outer, {}, reach));
 }
 
 // Hands the last two sides of a box to the instruction's loop.
@@ -226,8 +250,8 @@ std::byte* Machine::address(const Access& access, std::int64_t position, std::in
 // A processor's own prefetcher stops at each page, and rests while a tile is being worked on.
 void Machine::prefetch_next(const Access& access, std::int64_t position, std::int64_t lanes,
                             std::int64_t width) const {
-  if (access.size * width < kUncachedBytes || access.moves.empty()) return;
-  Access::Move innermost = std::ranges::max(access.moves, {}, &Access::Move::loop);
+  if (access.size * width < kUncachedBytes || access.moves.empty() || !prefetching_pays()) return;
+  Access::Move innermost = access.innermost_move();
   position += innermost.stride * code_.loops[innermost.loop].step;
   if (position < 0 || position + lanes > access.size) return;
   const std::byte* next = address(access, position, width);
@@ -256,6 +280,10 @@ void Machine::load(const Instruction& instruction) {
     return prefetch_next(access, position, lanes, instruction.width);
   }
   out = scratch_ + code_.registers[instruction.out].offset;
+  if (instruction.item != kNone) {
+    const Access& target = code_.accesses[instruction.item];
+    out = address(target, origin(target), instruction.width);
+  }
   move(instruction, out, from, lane_strides(instruction.out), access.strides);
 }
 
@@ -320,6 +348,7 @@ void Machine::move(const Instruction& instruction, std::byte* to, const std::byt
     sides[end++] = side;
   }
   int rank = std::max(2, end - 2);
+  if (rank > 2 && offsets == kNone) order_for_copy(std::span(sides).subspan(2, rank));
   move_box(instruction, to, from,
            offsets == kNone ? nullptr : reinterpret_cast<const std::int64_t*>(lanes_at_[offsets]),
            &sides[end - rank], rank);

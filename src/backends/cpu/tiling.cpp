@@ -56,18 +56,33 @@ class Proposals {
 
   // For an operand that is contiguous along another axis than the last of the rows.
   void add_for_layout(const plan::Address& address) {
-    int nearest = plan::kNone;
+    AxisList in_memory;
     for (int axis : step_.rows) {
-      std::int64_t stride = std::abs(address.strides[axis]);
-      if (stride == 0) continue;
-      if (nearest == plan::kNone || stride < std::abs(address.strides[nearest])) nearest = axis;
+      if (address.strides[axis] != 0) in_memory.push_back(axis);
     }
-    if (nearest == plan::kNone || nearest == step_.rows.back()) return;
-    add(innermost({nearest}, lanes_));
+    std::stable_sort(in_memory.begin(), in_memory.end(), [&](int a, int b) {
+      return std::abs(address.strides[a]) > std::abs(address.strides[b]);
+    });
+    if (in_memory.empty() || in_memory.back() == step_.rows.back()) return;
+    add(innermost({in_memory.back()}, lanes_));
     if (address.strides[step_.rows.back()] == 0) return;
-    Tiling tiling = innermost({nearest}, kTransposedCount);
-    for (Dim dim : innermost({step_.rows.back()}, lanes_ / tiling[0].count)) tiling.push_back(dim);
-    add(tiling);
+    add_across(innermost({in_memory.back()}, kTransposedCount), 1);
+    // Short axes need their neighbours to fill a cache line.
+    add_across(innermost(in_memory, kTransposedCount, kMaxDims / 2), kMaxDims / 2);
+  }
+
+  // Fills up a tile with at most `dims` of the last rows that it lacks.
+  void add_across(Tiling tiling, std::size_t dims) {
+    std::int64_t lanes = lanes_;
+    for (const Dim& dim : tiling) lanes /= dim.count;
+    AxisList others;
+    for (int axis : step_.rows) {
+      if (std::ranges::count(tiling, axis, &Dim::axis) == 0) others.push_back(axis);
+    }
+    for (Dim dim : innermost(others, lanes, dims)) tiling.push_back(dim);
+    std::ranges::sort(tiling, {},
+                      [&](const Dim& dim) { return std::ranges::find(step_.rows, dim.axis); });
+    if (!tiling.empty()) add(tiling);
   }
 
   void add_along_line() {
