@@ -13,6 +13,9 @@ using Kind = plan::Value::Kind;
 
 namespace {
 
+// Each holds a register until it is used.
+constexpr std::size_t kMaxEarlyElements = 32;
+
 // Each divisor serves several points of the grid.
 Tile divide(const Grid& grid, const Tile& numerators, const Tile& divisors) {
   std::vector<ir::Values> shares(divisors.values.size());
@@ -81,6 +84,18 @@ void Evaluator::hoist(const SmallVector<int>& tips, AxisSet axes) {
     } else {
       for (int source : step_.sources(value)) needed[source] = true;
     }
+  }
+}
+
+void Evaluator::load_early() {
+  std::size_t held = 0;
+  for (std::size_t v = 0; v < known_.size() && held < kMaxEarlyElements; ++v) {
+    const plan::Value& value = step_.values[v];
+    if (value.kind != Kind::load || !value.address.terms.empty() ||
+        (value.axes & ~frame_.bound()) != 0) {
+      continue;
+    }
+    held += (*this)[static_cast<int>(v)].values.size();
   }
 }
 

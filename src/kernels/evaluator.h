@@ -25,6 +25,9 @@ class Evaluator {
   void bind(const Placement& placement, Spread spread);
   /// Before a loop over `axes`, computes what `tips` need that does not vary in it.
   void hoist(const SmallVector<int>& tips, plan::AxisSet axes);
+  /// Starts the first loads whose addresses are known. Division and maths functions branch, and a
+  /// compiler moves no load across a branch, so it would otherwise wait for each in turn.
+  void load_early();
 
   const Tile& operator[](int value);
   /// The operands of a reduction at one point.

@@ -148,6 +148,10 @@ bool LineSchedule::hold_in_registers(const Step& step, const Survey& survey) {
   if (!survey.is_affordable(line.axes(), held)) return false;
   chunks = held;
   lane_bits = ceil_log2(ceil_div(line.count(), chunks));
+  if (survey.is_large()) {  // It pays for a kernel that fits the line.
+    chunks = static_cast<int>(ceil_div(line.count(), std::int64_t{1} << lane_bits));
+    full_chunks = chunks - 1;
+  }
   return true;
 }
 

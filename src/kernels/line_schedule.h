@@ -37,6 +37,7 @@ class LineSchedule {
   int team_bits = 0;      // 2^`team_bits` of them form a team.
   int chunks = 1;         // The tiles of the line that a thread takes at once.
   bool resident = false;  // Whether those are all of its tiles, so passes share their values.
+  int full_chunks = 0;    // How many of those are known to be within the line for every thread.
   std::int64_t span = 0;  // The tiles of the line that one workgroup does.
 
  private:

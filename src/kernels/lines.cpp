@@ -80,11 +80,7 @@ int Lines::vector_across() const {
 
 std::int64_t Lines::iterations() const { return plan::LoopWork(step_).iterations; }
 
-std::int64_t Lines::code() const {
-  std::int64_t total = 0;
-  for (const plan::Value& value : step_.values) total += step_.code_of(value);
-  return total;
-}
+std::int64_t Lines::code() const { return code_of(step_); }
 
 std::vector<ir::Values> Lines::read_tiles(KernelWriter& writer, ir::Value first_line, int lines,
                                           const ir::Values& starts, int places) const {

@@ -8,6 +8,9 @@ namespace {
 
 // For each thread: enough to keep memory busy.
 constexpr int kBytesInFlight = 32;
+// A thread that spends this many instructions on an element has no loads under way for much of its
+// life, so it needs twice as many.
+constexpr std::int64_t kLongCode = 100;
 // Larger blocks have longer runs.
 constexpr int kBlockBytesInFlight = 64;
 
@@ -21,7 +24,8 @@ RowBlocks::RowBlocks(const plan::Step& step, const Survey& survey)
   auto chunks_with = [&](int bytes) {
     return survey.serial_iterations() == 0 ? survey.chunks_for(walk_.axes(), bytes) : 1;
   };
-  chunks_ = chunks_with(kBytesInFlight);
+  bool is_long = survey.is_large() && code_of(step) >= kLongCode;
+  chunks_ = chunks_with(is_long ? 2 * kBytesInFlight : kBytesInFlight);
   if (survey.is_large() && walk_.axes() != 0) {
     int last = plan::list_of(walk_.axes()).back();
     for (const Access& access : survey.dominant()) {
@@ -72,6 +76,7 @@ Recipe map_recipe(const plan::Step& step, const Survey& survey, const Capabiliti
   RowBlocks blocks(step, survey);
   KernelWriter writer("map", step, capabilities);
   blocks.record(writer, writer.group(), [&](Evaluator& evaluator) {
+    if (step.reductions.empty()) evaluator.load_early();
     for (const plan::Store& store : step.stores) evaluator.write(store);
   });
   return {"map, " + blocks.describe(), {writer.finish(blocks.count())}};

@@ -69,9 +69,9 @@ class LineKernel {
     row_.bind(schedule_.rows.place(writer_, row, 0, 1, writer_.uniform(schedule_.rows.count())),
               Spread::rows);
     if (schedule_.resident) {
-      row_.bind(
-          schedule_.line.place(writer_, lanes_.lane(), lanes_.count(), schedule_.chunks, end_),
-          Spread::line);
+      row_.bind(schedule_.line.place(writer_, lanes_.lane(), lanes_.count(), schedule_.chunks, end_,
+                                     schedule_.full_chunks),
+                Spread::line);
     }
   }
 

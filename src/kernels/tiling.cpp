@@ -30,6 +30,10 @@ constexpr int kMaxTile = 64;
 constexpr std::int64_t kMaxCode = 6000;
 constexpr int kMaxChunks = 16;
 
+constexpr int kMinStencilLoads = 3;
+// Fewer rows read too many twice, and more take too many registers.
+constexpr int kStencilRows = 8;
+
 // A narrower store is a read-modify-write on WebGPU.
 constexpr int kWordBytes = 4;
 
@@ -48,6 +52,12 @@ bool is_argument_position(const plan::Step& step, const Value& value) {
   return std::any_of(step.values.begin(), step.values.end(), [&](const Value& reader) {
     return reader.kind == Value::Kind::call && &step.values[reader.operands[0]] == &value;
   });
+}
+
+std::int64_t code_of(const plan::Step& step) {
+  std::int64_t total = 0;
+  for (const Value& value : step.values) total += step.code_of(value);
+  return total;
 }
 
 int Tiling::count(AxisSet axes) const {
@@ -104,6 +114,7 @@ Survey::Survey(const plan::Step& step) : step_(step) {
     widen(axis, !rows_ragged);
     rows_ragged = rows_ragged || step.extents[axis] % tiling_.width[axis] != 0;
   }
+  widen_stencil(!rows_ragged);
   // The remainder comes after all the tiles, which is its place only on a line of one axis.
   bool may_come_last = step.line_commutes() || step.line.size() == 1;
   if (walks_line)
@@ -213,6 +224,29 @@ void Survey::widen(int axis, bool may_be_ragged) {
     if (takes(width) && std::ranges::all_of(along, suits)) return;
   }
   tiling_.width[axis] = 1;
+}
+
+// Several windows on one array most often overlap. A thread that takes several rows then finds most
+// of what it reads in the nearest cache.
+void Survey::widen_stencil(bool may_be_ragged) {
+  if (!is_large_ || step_.rows.size() < 2 || !step_.line.empty() || !step_.reductions.empty() ||
+      step_.scatters()) {
+    return;
+  }
+  int axis = step_.rows[step_.rows.size() - 2];
+  auto has_windows = [&](const Value& first) {
+    auto is_alike = [&](const Value& other) {
+      return other.kind == Value::Kind::load && other.slot == first.slot &&
+             other.address.strides == first.address.strides && other.address.terms.empty();
+    };
+    return is_alike(first) && first.axes == plan::set_of(step_.rows) &&
+           std::ranges::count_if(step_.values, is_alike) >= kMinStencilLoads;
+  };
+  std::int64_t extent = step_.extents[axis];
+  bool fits = extent % kStencilRows == 0 || (may_be_ragged && extent >= kMinRaggedLine);
+  if (!fits || tiling_.width[axis] != 1 || std::ranges::none_of(step_.values, has_windows)) return;
+  tiling_.width[axis] = kStencilRows;
+  if (!is_affordable(0, 1)) tiling_.width[axis] = 1;
 }
 
 std::int64_t Survey::bytes_of(const Access& access) const {

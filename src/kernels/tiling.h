@@ -39,6 +39,9 @@ struct Tiling {
 /// elements may then share work, so it is tiled as a load of words would be.
 bool is_argument_position(const plan::Step& step, const plan::Value& value);
 
+/// About how many instructions computing each value of a step once takes.
+std::int64_t code_of(const plan::Step& step);
+
 /// What the algorithms need to know of a step in order to schedule it.
 class Survey {
  public:
@@ -64,6 +67,7 @@ class Survey {
   void unroll_short_axes();
   void try_unrolling(plan::AxisSet axes);
   void widen(int axis, bool may_be_ragged);
+  void widen_stencil(bool may_be_ragged);
   std::int64_t bytes_of(const Access& access) const;
 
   const plan::Step& step_;

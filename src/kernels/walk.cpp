@@ -101,12 +101,12 @@ Placement Walk::place(KernelWriter& writer, const ir::Values& positions) const {
 }
 
 Placement Walk::place(KernelWriter& writer, ir::Value first, ir::Operand step, int chunks,
-                      ir::Value end) const {
+                      ir::Value end, int sure) const {
   ir::Values positions;
   ir::Values real;
   for (int i = 0; i < chunks; ++i, first = first + step) {
-    real.push_back(first < end);
-    positions.push_back(minimum(first, end - 1));
+    real.push_back(i < sure ? writer.builder.integer(bool_, 1) : first < end);
+    positions.push_back(i < sure ? first : minimum(first, end - 1));
   }
   Placement placement = place(writer, positions);
   for (int i = 0; i < chunks; ++i) placement.valid[i] = placement.valid[i] & real[i];

@@ -41,9 +41,9 @@ class Walk {
   /// The tiles at `positions`, which are below `count()`.
   Placement place(KernelWriter& writer, const ir::Values& positions) const;
   /// The tiles at `first`, `first + step`, ..., of which those below `end` are real. `end` is not
-  /// 0.
+  /// 0. The first `sure` of them are known to be real.
   Placement place(KernelWriter& writer, ir::Value first, ir::Operand step, int chunks,
-                  ir::Value end) const;
+                  ir::Value end, int sure = 0) const;
 
  private:
   struct Leg {

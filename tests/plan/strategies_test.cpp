@@ -43,10 +43,10 @@ std::int64_t total_of(const Host& line) {
 }
 
 // Whole, ragged and unaligned lines; along and across memory; split and not; short and unrolled.
-const std::vector<Shape> kShapes = {{1, 1 << 20, 1}, {1, 300007, 1}, {3, 70001, 1},  {700, 512, 1},
-                                    {257, 65, 1},    {5, 8192, 1},   {3, 12000, 1},  {1, 4099, 256},
-                                    {1, 1001, 333},  {1, 220001, 5}, {220001, 5, 1}, {66000, 16, 1},
-                                    {900, 64, 1},    {6, 100, 36},   {1, 70, 16000}};
+const std::vector<Shape> kShapes = {
+    {1, 1 << 20, 1}, {1, 300007, 1}, {3, 70001, 1},  {700, 512, 1},  {257, 65, 1},   {5, 8192, 1},
+    {3, 12000, 1},   {1, 4099, 256}, {1, 1001, 333}, {1, 220001, 5}, {220001, 5, 1}, {66000, 16, 1},
+    {900, 64, 1},    {6, 100, 36},   {1, 70, 16000}, {257, 4097, 1}, {1, 700, 1501}};
 
 TEST_P(Strategies, SumsAndArgmaxAlongEveryKindOfLine) {
   for (const Shape& shape : kShapes) {
@@ -90,6 +90,25 @@ TEST_P(Strategies, RowsAreReducedAndBroadcastBackTwice) {
     });
     Array d = block.x - max(block.x, 1, {.keepdims = true});
     Array y = d - astype(sum(d, 1, {.keepdims = true}), int32);
+    EXPECT_TRUE(y.to_vector<std::int32_t>() == expected) << shape;
+  }
+}
+
+TEST_P(Strategies, StencilsTakeSeveralRowsAtOnce) {
+  for (const Shape& shape : {Shape(1, 1029, 1031), Shape(3, 346, 1026), Shape(1, 1029, 1028)}) {
+    Block block(shape, int32);
+    Host expected;
+    for (std::int64_t row = 0; row < shape[0] * shape[1]; ++row) {
+      if (row % shape[1] == 0 || row % shape[1] == shape[1] - 1) continue;
+      for (std::int64_t i = row * shape[2] + 1; i < (row + 1) * shape[2] - 1; ++i) {
+        expected.push_back(block.host[i - shape[2]] + 2 * block.host[i + shape[2]] +
+                           3 * block.host[i - 1] - block.host[i + 1]);
+      }
+    }
+    auto at = [&](int down, int right) {
+      return block.x(Slice(), Slice(down, shape[1] - 2 + down), Slice(right, shape[2] - 2 + right));
+    };
+    Array y = at(0, 1) + 2 * at(2, 1) + 3 * at(1, 0) - at(1, 2);
     EXPECT_TRUE(y.to_vector<std::int32_t>() == expected) << shape;
   }
 }
@@ -153,6 +172,30 @@ TEST_P(Strategies, ReductionsOfPermutedRowsKeepTheirPlaces) {
           static_cast<std::int32_t>(total_of(line));
     });
     EXPECT_THAT(sum(permute_dims(block.x, {2, 1, 0}), 1), HasValues(sums)) << length;
+  }
+}
+
+// Equal peaks abound, so only a merge that minds their places finds the first.
+TEST_P(Strategies, LinesOfSeveralAxesAreWalkedInAnyOrder) {
+  for (const Shape& shape : {Shape(2051, 18, 34), Shape(6, 401, 453)}) {
+    Block block(shape, uint8);
+    Array turned = stored(permute_dims(block.x, {2, 1, 0}));
+    Array inner = block.x(Slice(), Slice(1, {}), Slice(1, {}));
+    Array twice = inner + permute_dims(turned, {2, 1, 0})(Slice(), Slice(1, {}), Slice(1, {}));
+    Host host;
+    Host columns(shape[2] - 1);
+    for (std::int64_t i = 0; i < std::ssize(block.host); ++i) {
+      if (i / shape[2] % shape[1] == 0 || i % shape[2] == 0) continue;
+      host.push_back(block.host[i]);
+      columns[i % shape[2] - 1] += block.host[i];
+    }
+    auto peak = static_cast<long double>(std::ranges::max_element(host) - host.begin());
+    auto total = static_cast<long double>(total_of(host));
+    EXPECT_THAT(sum(inner, {0, 1}), HasValues(columns)) << shape;
+    EXPECT_THAT(sum(inner), HasValues({total})) << shape;
+    EXPECT_THAT(argmax(inner), HasValues({peak})) << shape;
+    EXPECT_THAT(sum(twice), HasValues({2 * total})) << shape;
+    EXPECT_THAT(argmax(twice), HasValues({peak})) << shape;
   }
 }
 
