@@ -13,6 +13,9 @@ namespace {
 
 using plan::Step;
 
+// Left to itself, a compiler keeps to 32 registers by issuing this many loads a few at a time.
+constexpr int kManyChunks = 16;
+
 // For each reduction of a pass, a tuple for each of the thread's rows.
 using Totals = std::vector<std::vector<ir::Values>>;
 using Running = std::vector<std::vector<Accumulators>>;
@@ -40,6 +43,9 @@ class LineKernel {
         row_(writer_, tiling) {}
 
   Launch record() {
+    if (!schedule_.resident && schedule_.chunks >= kManyChunks) {
+      writer_.builder.set_resident_groups(1);
+    }
     place_thread();
     for (const Pass& pass : schedule_.passes) {
       Totals totals = schedule_.resident ? visit(row_, pass, step_.line_reordered) : stream(pass);
