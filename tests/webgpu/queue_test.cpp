@@ -85,6 +85,17 @@ TEST_F(WebgpuQueue, StartsAnIdleDeviceAtOnceAndThenBatches) {
   EXPECT_EQ(device.submitted, before + 2);
 }
 
+TEST_F(WebgpuQueue, ALoopWritesItsArgumentsOnce) {
+  auto step = [&] {
+    for (std::uint32_t i = 0; i < 5; ++i) launch((1 << 20) + i);
+  };
+  step();
+  std::size_t written = device.written.back();
+  EXPECT_GT(written, 0);
+  for (int i = 0; i < 100; ++i) step();
+  EXPECT_EQ(device.written.back(), written);
+}
+
 TEST_F(WebgpuQueue, BoundsHowFarTheHostRunsAhead) {
   for (int i = 0; i < 1000; ++i) launch(1 << 20);
   EXPECT_LT(device.submitted - device.finished, 100);

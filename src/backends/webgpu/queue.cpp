@@ -5,8 +5,10 @@
 #include <cstring>
 #include <limits>
 
+#include "backends/webgpu/wgsl.h"
 #include "core/fail.h"
 #include "core/waits.h"
+#include "ir/builder.h"
 
 namespace plait::webgpu {
 namespace {
@@ -30,6 +32,24 @@ constexpr std::size_t kMaxBindGroupsPerPipeline = 512;
 constexpr std::size_t kMaxPlainWriteBytes = std::size_t{1} << 20;
 constexpr std::size_t kChunkBytes = std::size_t{4} << 20;
 
+// WebGPU's own copy reaches a quarter of a kernel's speed on an H100.
+constexpr std::size_t kMaxPlainCopyBytes = std::size_t{4} << 20;
+constexpr std::uint32_t kCopyGroupSize = 256;
+constexpr int kCopyVectorWords = 4;
+static_assert(Memory::kGranule % (kCopyVectorWords * kWordBytes) == 0);
+
+// Its parameter is the number of words, which it rounds up to whole vectors.
+ir::Program copy_kernel() {
+  ir::Builder builder("copy", kCopyGroupSize);
+  ir::StorageId from = builder.declare({ir::Space::input});
+  ir::StorageId to = builder.declare({ir::Space::output});
+  ir::Value first = (builder.group_id() * kCopyGroupSize + builder.local_id()) * kCopyVectorWords;
+  builder.if_(first < builder.argument(uint32), [&] {
+    builder.store(to, first, builder.load(from, uint32, first, kCopyVectorWords));
+  });
+  return builder.finish();
+}
+
 constexpr std::size_t align_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
@@ -44,7 +64,7 @@ std::size_t largest_buffer(const Device& device) {
 
 Queue::Queue(const std::string& name, Device& device)
     : Memory(name, largest_buffer(device)), name_(name), device_(device) {
-  uniform_buffer_ = create_own_buffer(Usage::uniform, kUniformBytes);
+  uniform_buffer_ = create_own_buffer(Usage::uniform, 2 * kUniformBytes);
   // Made now, so that results can still be read once memory has run out.
   download_stages_.push_back(create_stages(Usage::download));
 }
@@ -172,9 +192,20 @@ void Queue::download(Stages& stages, const Buffer& from, std::size_t offset, voi
 
 void Queue::copy(const Buffer& from, const Buffer& to, std::size_t bytes) {
   if (bytes == 0 || from.block() == to.block()) return;
+  if (bytes > kMaxPlainCopyBytes) return copy_by_kernel(from, to, bytes);
   device_.copy(use(from), 0, use(to), 0, align_up(bytes, kWordBytes));
   ++batch_.commands;
   submit_if_due();
+}
+
+void Queue::copy_by_kernel(const Buffer& from, const Buffer& to, std::size_t bytes) {
+  if (!copier_) {
+    Shader shader = emit_wgsl(ir::lower(copy_kernel(), device_.facts().target), false);
+    copier_ = device_.create_pipeline("copy", shader.source, shader.writable);
+  }
+  auto words = static_cast<std::uint32_t>(align_up(bytes, kWordBytes) / kWordBytes);
+  std::uint32_t groups = (words - 1) / (kCopyGroupSize * kCopyVectorWords) + 1;
+  dispatch(*copier_, groups, std::array{groups, 0U, words}, std::array{&from, &to});
 }
 
 void Queue::synchronize() {
@@ -194,18 +225,36 @@ void Queue::dispatch(const Pipeline& pipeline, std::uint32_t groups,
                      std::span<const std::uint32_t> uniforms,
                      std::span<const Buffer* const> buffers) {
   std::size_t bytes = align_up(uniforms.size_bytes(), device_.facts().uniform_alignment);
-  if (uniforms_.size() * kWordBytes + bytes > kUniformBytes) submit();
+  if ((uniforms_.size() - written_uniforms_) * kWordBytes + bytes > kUniformBytes) submit();
   const BindGroup& group = bind_group(pipeline, bytes, buffers);
-  std::size_t offset = uniforms_.size() * kWordBytes;
-  uniforms_.resize((offset + bytes) / kWordBytes);
-  std::copy(uniforms.begin(), uniforms.end(), &uniforms_[offset / kWordBytes]);
-
+  std::size_t offset = place_uniforms(uniforms, bytes / kWordBytes) * kWordBytes;
   std::uint32_t rows = (groups - 1) / kMaxGroupsPerDimension + 1;
   device_.dispatch(pipeline, group, static_cast<std::uint32_t>(offset), (groups - 1) / rows + 1,
                    rows);
   ++batch_.commands;
   batch_.groups += groups;
   submit_if_due();
+}
+
+std::size_t Queue::place_uniforms(std::span<const std::uint32_t> words, std::size_t room) {
+  std::uint64_t hash = 0;
+  for (std::uint32_t word : words) hash = (hash + word) * 0x9E3779B97F4A7C15;
+  std::size_t& place = uniform_places_[hash >> (64 - kUniformHashBits)];
+  if (place + room > uniforms_.size() ||
+      !std::equal(words.begin(), words.end(), &uniforms_[place])) {
+    place = uniforms_.size();
+    uniforms_.insert(uniforms_.end(), words.begin(), words.end());
+    uniforms_.resize(place + room);
+  }
+  return place;
+}
+
+void Queue::write_uniforms() {
+  if (written_uniforms_ < uniforms_.size()) {
+    device_.write(*uniform_buffer_, written_uniforms_ * kWordBytes, &uniforms_[written_uniforms_],
+                  (uniforms_.size() - written_uniforms_) * kWordBytes);
+  }
+  written_uniforms_ = uniforms_.size();
 }
 
 const BindGroup& Queue::bind_group(const Pipeline& pipeline, std::size_t uniform_bytes,
@@ -240,12 +289,14 @@ void Queue::submit_if_due() {
 }
 
 Submission Queue::submit_without_waiting() {
-  if (!uniforms_.empty()) {
-    device_.write(*uniform_buffer_, 0, uniforms_.data(), uniforms_.size() * kWordBytes);
-  }
+  write_uniforms();
   in_flight_.push_back({device_.submit(), batch_.held_bytes});
   in_flight_bytes_ += batch_.held_bytes;
-  uniforms_.clear();
+  // The next batch needs half the buffer. The device orders its write after earlier reads.
+  if (uniforms_.size() * kWordBytes > kUniformBytes) {
+    uniforms_.clear();
+    written_uniforms_ = 0;
+  }
   batch_ = {.number = batch_.number + 1};
   batch_limit_ = std::min(2 * batch_limit_, kMaxBatchCommands);
   return in_flight_.back().submission;

@@ -86,6 +86,10 @@ class Queue final : public Memory {
   const BindGroup& bind_group(const Pipeline& pipeline, std::size_t uniform_bytes,
                               std::span<const Buffer* const> buffers);
   void write(const std::byte* from, const Buffer& to, std::size_t bytes);
+  /// Where these words are in the uniform buffer, with `room` words from there to bind.
+  std::size_t place_uniforms(std::span<const std::uint32_t> words, std::size_t room);
+  void write_uniforms();
+  void copy_by_kernel(const Buffer& from, const Buffer& to, std::size_t bytes);
   void submit_if_due();
   /// Also waits while the host is too far ahead.
   void submit();
@@ -101,7 +105,12 @@ class Queue final : public Memory {
   std::size_t in_flight_bytes_ = 0;
 
   std::unique_ptr<GpuBuffer> uniform_buffer_;
-  std::vector<std::uint32_t> uniforms_;  // Of the open batch.
+  // A write delays a submission by 9 us on an H100, so a loop reuses the words that are there.
+  std::vector<std::uint32_t> uniforms_;
+  std::size_t written_uniforms_ = 0;  // The rest are those of the open batch.
+  static constexpr int kUniformHashBits = 12;
+  std::array<std::size_t, 1 << kUniformHashBits> uniform_places_ = {};  // Guesses, by hash.
+  std::unique_ptr<Pipeline> copier_;  // Compiled for the first large copy.
   Stages upload_stages_;
   // Those that no download is using. A second may start while the first waits.
   std::list<Stages> download_stages_;
