@@ -36,7 +36,7 @@ ir::Values quotients(const ir::Values& numerators, ir::Value divisor) {
   auto corrected_product = [&](ir::Value numerator) {
     ir::Value reciprocal = 1 / divisor;
     ir::Value guess = numerator * reciprocal;
-    return fma(-fma(guess, divisor, -numerator), reciprocal, guess);
+    return fma(fma(guess, divisor, -numerator), -reciprocal, guess);
   };
   divisor.builder().if_(
       is_safe, [&] { replace_each(corrected_product); },

@@ -89,6 +89,27 @@ TEST_P(KernelOperations, MatchTheHostOnEdgeAndRandomValues) {
   }
 }
 
+// A target may put off the choice until the end of a chain.
+TEST_P(KernelOperations, ChainsOfMinimaAndMaximaMatchTheHost) {
+  std::vector<Bits> edges = edge_values(float32);
+  std::vector<Column> x(3, {float32, {}});
+  std::size_t n = edges.size();
+  for (std::size_t i = 0; i < n * n * n; ++i) {
+    x[0].bits.push_back(edges[i % n]);
+    x[1].bits.push_back(edges[i / n % n]);
+    x[2].bits.push_back(edges[i / n / n]);
+  }
+  for (Op inner : {Op::minimum, Op::maximum}) {
+    std::vector<Column> results = map(x, [&](const Values& v) {
+      Value pair = apply_to(inner, v[0], v[1]);
+      return Values{pair, minimum(pair, v[2]), maximum(v[2], pair)};
+    });
+    check(inner, x[0], x[1], results[0]);
+    check(Op::minimum, results[0], x[2], results[1]);
+    check(Op::maximum, x[2], results[0], results[2]);
+  }
+}
+
 // Compilers reject or fold what they can see: x / 0, x << 40, NaN, x * 0, 0 - x.
 TEST_P(KernelOperations, MatchTheHostWhenOperandsAreConstants) {
   for (DType dtype : {int8, int32, uint32, int64, float32}) {
@@ -187,11 +208,13 @@ TEST_P(KernelOperations, MovesKeepEveryBit) {
 // symbolic ones, of which `twin` is `a` by another route.
 template <class T>
 std::vector<T> tempting_formulas(T a, T b, T c, T twin) {
-  return {a * b + c,        c - a * b,         -(a * b) + c,      (a + b) - b,
-          (a + b) + c,      a * b + a * c,     a * b - a * b,     a - twin,
-          a + -a,           a * 0.0F,          a + 0.0F,          0.0F - a,
-          -(a - b),         (a * 3.0F) * 7.0F, (a + 1e8F) - 1e8F, (a * 1.0F) * b + c,
-          ((a + b) - a) - b};
+  return {a * b + c,          c - a * b,         -(a * b) + c,
+          (a + b) - b,        (a + b) + c,       a * b + a * c,
+          a * b - a * b,      a - twin,          a + -a,
+          a * 0.0F,           a + 0.0F,          0.0F - a,
+          -(a - b),           (a * 3.0F) * 7.0F, (a + 1e8F) - 1e8F,
+          (a * 1.0F) * b + c, ((a + b) - a) - b, (a + b) + (c + a),
+          (a + c) - (b + c),  -(a * b),          -(a + b) * c};
 }
 
 template <class T>
@@ -225,6 +248,22 @@ TEST_P(KernelOperations, FloatsAreNeitherContractedNorRearranged) {
     });
     (dtype == float32 ? check_formulas<float> : check_formulas<double>)(x, results);
   }
+}
+
+// With an exact product it is a plain sum, and as tempting.
+TEST_P(KernelOperations, ChainsOfFmaKeepTheirRounding) {
+  constexpr double kLarge = 0x1p30;
+  Column small{float32, {bits_from_real(float32, 1.5)}};
+  Column large{float32, {bits_from_real(float32, kLarge)}};
+  std::vector<Column> results = map({small, large}, [&](const Values& x) {
+    Value one = x[0].builder().real(float32, 1);
+    Value two = x[0].builder().real(float32, 2);
+    Value held = ir::Variable(one).get();
+    return Values{fma(x[1], -1, fma(x[1], one, x[0])), fma(fma(x[0], one, x[1]), one, -x[1]),
+                  fma(two, -kLarge, fma(two, kLarge, x[0])),
+                  fma(held, -kLarge, fma(held, kLarge, x[0]))};
+  });
+  for (std::size_t i = 0; i < results.size(); ++i) EXPECT_EQ(results[i].bits[0], 0) << i;
 }
 
 TEST_P(KernelOperations, RoundTripsKeepTheirRounding) {

@@ -88,6 +88,20 @@ TEST_P(ExactMaths, EvenFunctionsAndExpAreOneAtZero) {
   }
 }
 
+TEST_P(ExactMaths, ExpReachesBothEndsOfTheNormalNumbers) {
+  for (DType dtype : full_precisions()) {
+    bool is_single = dtype == float32;
+    double first = is_single ? -0x1.5d589ep6 : -0x1.6232bdd7abcd2p9;
+    double last = is_single ? 0x1.62e42ep6 : 0x1.62e42fefa39efp9;
+    double beyond = is_single ? 0x1.62e430p6 : 0x1.62e42fefa39f0p9;
+    auto got =
+        astype(exp(reals(dtype, {first, last, beyond})).to("cpu"), float64).to_vector<double>();
+    EXPECT_NEAR(got[0] / std::exp(first), 1, is_single ? 1e-6 : 2e-15) << dtype;
+    EXPECT_NEAR(got[1] / std::exp(last), 1, is_single ? 1e-6 : 2e-15) << dtype;
+    EXPECT_EQ(got[2], HUGE_VAL) << dtype;
+  }
+}
+
 TEST_P(ExactMaths, SpecialFunctionsAreExactAtTheirZerosAndLimits) {
   constexpr double kInfinity = HUGE_VAL;
   Array x = array({0, 1, 2});

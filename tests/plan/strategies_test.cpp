@@ -220,7 +220,6 @@ TEST_P(Strategies, ManyShortLinesAreScannedSideBySide) {
 }
 
 TEST_P(Strategies, QuotientsThatShareADivisorRoundAsAnyDo) {
-  if (default_device().name().starts_with("webgpu")) GTEST_SKIP() << "it may flush denormals";
   constexpr std::int64_t kRows = 512;
   constexpr std::int64_t kColumns = 256;
   // Floats of every exponent, or else near 1, with some that are special.
@@ -239,8 +238,13 @@ TEST_P(Strategies, QuotientsThatShareADivisorRoundAsAnyDo) {
   std::vector<float> bottom = floats(kRows, 2);
   std::vector<float> got =
       (array(top, {kRows, kColumns}) / array(bottom, {kRows, 1})).to_vector<float>();
+  std::vector<float> alone(top.size());
+  for (std::size_t i = 0; i < top.size(); ++i) alone[i] = bottom[i / kColumns];
+  alone = (array(top) / array(alone)).to_vector<float>();
+  // It may flush denormals, so it is held only to its own quotients.
+  bool is_webgpu = default_device().name().starts_with("webgpu");
   for (std::size_t i = 0; i < top.size(); ++i) {
-    float wanted = top[i] / bottom[i / kColumns];
+    float wanted = is_webgpu ? alone[i] : top[i] / bottom[i / kColumns];
     ASSERT_TRUE(std::isnan(wanted)
                     ? std::isnan(got[i])
                     : got[i] == wanted && std::signbit(got[i]) == std::signbit(wanted))

@@ -1,4 +1,4 @@
-target_sources(plait PRIVATE driver.cpp queue.cpp timer.cpp wgsl.cpp)
+target_sources(plait PRIVATE driver.cpp probe.cpp queue.cpp timer.cpp wgsl.cpp)
 
 if(EMSCRIPTEN)
   target_sources(plait PRIVATE browser_device.cpp)

@@ -22,14 +22,17 @@ struct DeviceFacts {
   std::uint32_t max_storage_buffers = 0;
   std::uint32_t uniform_alignment = 0;
   std::uint32_t max_group_size = 0;
-  bool cuts_loops = false;          // Whether it silently ends a thread's loops, as lavapipe does.
+  bool cuts_loops = false;  // Whether it silently ends a thread's loops, as lavapipe does.
+  /// Whether its compiler is known to leave `fma` and conversions as they are written, so that a
+  /// probe of them speaks for every kernel.
+  bool is_worth_probing = false;
   double nanoseconds_per_tick = 0;  // Of timestamps; 0 if there are no queries for them.
 };
 
 /// On a device that `cuts_loops`, every pipeline has a status word here, beside its other buffers.
 inline constexpr std::uint32_t kStatusBinding = 100;
 
-/// Every batch fills the uniform buffer from its start; the queue orders that after earlier reads.
+/// The most that one batch writes to the uniform buffer.
 inline constexpr std::size_t kUniformBytes = std::size_t{64} << 10;
 
 /// Objects of the API. Each may be destroyed while commands that use it are recorded or queued.

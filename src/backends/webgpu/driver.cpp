@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/through_host.h"
+#include "backends/webgpu/probe.h"
 #include "backends/webgpu/queue.h"
 #include "backends/webgpu/timer.h"
 #include "backends/webgpu/webgpu.h"
@@ -92,6 +93,7 @@ class Driver final : public kernels::Driver {
   Driver(const std::string& name, std::unique_ptr<Device> device)
       : device_(std::move(device)), queue_(name, *device_) {
     const DeviceFacts& facts = device_->facts();
+    target_ = facts.is_worth_probing ? probe_floats(*device_) : facts.target;
     info_ = {.name = name,
              .description = facts.description,
              .has_float64 = facts.target.has_64_bit_types,
@@ -104,7 +106,8 @@ class Driver final : public kernels::Driver {
         .fast_shuffles = facts.target.has_subgroups,
         .fast_multiply_high = facts.target.has_64_bit_types,
         .has_64_bit_atomics = facts.target.has_64_bit_types,
-        .float_atomic_bytes = facts.target.has_float_atomics ? 4 : 0};
+        .float_atomic_bytes = facts.target.has_float_atomics ? 4 : 0,
+        .exact_fma = target_.has_exact_fma};
     if (facts.cuts_loops) queue_.check_results = [this] { watch_.check(*device_); };
   }
 
@@ -150,7 +153,7 @@ class Driver final : public kernels::Driver {
 
  private:
   ir::Program lower(const ir::Program& program) const {
-    ir::Program lowered = ir::lower(program, device_->facts().target);
+    ir::Program lowered = ir::lower(program, target_);
     ir::check_limits(lowered,
                      {.group_size = capabilities_.max_group_size,
                       .buffers = capabilities_.max_buffers,
@@ -175,6 +178,7 @@ class Driver final : public kernels::Driver {
   std::unique_ptr<Device> device_;
   Queue queue_;
   std::unique_ptr<trace::Timer> timer_ = make_timer(queue_, *device_);
+  ir::Target target_;
   BackendInfo info_;
   kernels::Capabilities capabilities_;
   LoopWatch watch_;

@@ -84,6 +84,7 @@ class WgpuDevice final : public Device {
     facts_.hardware = adapter.hardware;
     facts_.cuts_loops = adapter.description.starts_with("llvmpipe");
     facts_.target.nests_jumps = facts_.cuts_loops;
+    facts_.is_worth_probing = adapter.has_nvidia_driver && !baseline;
     request_device(adapter, baseline);
     queue_.reset(api_.DeviceGetQueue(device_.get()));
     read_limits();

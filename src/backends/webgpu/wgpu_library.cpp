@@ -11,6 +11,8 @@
 namespace plait::webgpu {
 namespace {
 
+constexpr std::uint32_t kNvidia = 0x10de;
+
 constexpr std::string_view kLibraryRemedy =
     "Set PLAIT_WGPU_LIBRARY to the path of wgpu-native 29; `pip install wgpu==0.32.0` brings it as "
     "wgpu/resources/libwgpu_native-release.so.";
@@ -59,10 +61,14 @@ Hardware hardware_of(abi::Enum adapter_type) {
 
 // wgpu-native 29 leaves both sizes at 0, but NVIDIA's GPUs have never had another width.
 std::uint32_t subgroup_size_of(const abi::AdapterInfo& info) {
-  constexpr std::uint32_t kNvidia = 0x10de;
   constexpr std::uint32_t kWarpSize = 32;
   if (info.vendor_id == kNvidia) return kWarpSize;
   return info.min_subgroup_size == info.max_subgroup_size ? info.min_subgroup_size : 0;
+}
+
+// wgpu gives the driver's name as the vendor. Mesa has a driver for the same GPUs.
+bool has_nvidia_driver(const abi::AdapterInfo& info) {
+  return info.vendor_id == kNvidia && to_string(info.vendor) == "NVIDIA";
 }
 
 // Mesa's Vulkan layer that puts the display's GPU first prints errors where there is no session to
@@ -98,7 +104,7 @@ std::vector<Adapter> list_adapters(const abi::Functions& api) {
     api.AdapterGetInfo(handle, &info);
     adapters.push_back({handle, hardware_of(info.adapter_type),
                         fmt::format("{}, {}", to_string(info.device), to_string(info.description)),
-                        subgroup_size_of(info)});
+                        subgroup_size_of(info), has_nvidia_driver(info)});
     api.AdapterInfoFreeMembers(info);
   }
   std::stable_sort(adapters.begin(), adapters.end(),

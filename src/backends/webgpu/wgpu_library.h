@@ -14,6 +14,7 @@ struct Adapter {
   Hardware hardware;
   std::string description;
   std::uint32_t subgroup_size;  // 0 if it varies or is unknown.
+  bool has_nvidia_driver;
 };
 
 struct WgpuLibrary : abi::Functions {

@@ -24,6 +24,8 @@ std::string_view type_name(DType dtype) {
   switch (dtype) {
     case bool_: return "bool";
     case int32: return "i32";
+    case uint16:
+    case float16:  // As its bits.
     case uint32: return "u32";
     case float32: return "f32";
     case int64: return "i64";
@@ -46,9 +48,12 @@ std::string literal(DType dtype, Bits bits) {
 }
 
 // Fields 0 to 2 are the operands' ids, and field 3 is the result's type.
-std::string_view pattern(Op op, DType dtype) {
+std::string_view pattern(Op op, DType from, DType dtype) {
   switch (op) {
-    case Op::cast: return "{3}(v{0})";
+    case Op::cast:
+      if (from == float16) return "unpack2x16float(v{0}).x";
+      if (dtype == float16) return "pack2x16float(vec2(v{0}, 0.0))";
+      return dtype == uint16 ? "v{0} & 0xffffu" : "{3}(v{0})";
     case Op::bitcast: return "bitcast<{3}>(v{0})";
     case Op::select: return "select(v{2}, v{1}, v{0})";
     case Op::add: return "v{0} + v{1}";
@@ -230,8 +235,9 @@ class Emitter {
       case Kind::local_id: return "local_id";
       case Kind::group_id: return "group_id";
       case Kind::compute:
-        return fmt::format(fmt::runtime(pattern(instruction.op, instruction.dtype)), x[0],
-                           x[x.size() / 2], x.back(), type_name(instruction.dtype));
+        return fmt::format(
+            fmt::runtime(pattern(instruction.op, kernel_.code[x[0]].dtype, instruction.dtype)),
+            x[0], x[x.size() / 2], x.back(), type_name(instruction.dtype));
       case Kind::load:
         if (kernel_.storage[instruction.immediate].name == ir::kUniformArray) {
           return fmt::format("workgroupUniformLoad(&{})", reference(instruction));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/lower/lower.h"
 
 namespace plait::ir {
 
@@ -32,7 +33,8 @@ struct FloatFormat {
 };
 
 /// The `cast` of the table of operations, where either side or both are the bits of a float. It
-/// keeps subnormals, and needs the target to round only when it makes a float32 of a word.
-Value cast_float_bits(Value x, DType from, DType to);
+/// keeps subnormals, and needs the target to round only when it makes a float32 of a word, or if it
+/// `converts_float16`.
+Value cast_float_bits(Value x, DType from, DType to, const Target& target);
 
 }  // namespace plait::ir

@@ -48,7 +48,13 @@ Value round_shift(Value x, int count) {
   return (x + ((x >> count) & 1) + ((1 << (count - 1)) - 1)) >> count;
 }
 
-Value single_from_half(Value half, DType from) {
+// A compiler may fold a constant by other rules than the hardware's.
+bool target_converts(Value x, DType half, const Target& target) {
+  return half == float16 && target.converts_float16 && !x.builder().known(x);
+}
+
+Value single_from_half(Value half, DType from, const Target& target) {
+  if (target_converts(half, from, target)) return bits_of(target_cast(half, float16, float32));
   Value bits = cast(half, uint32);
   if (from == bfloat16) return bits << 16;
   Value magnitude = kHalf.magnitude(bits);
@@ -60,7 +66,9 @@ Value single_from_half(Value half, DType from) {
 }
 
 // The same as `round_significand` in half the instructions, since every half operation ends here.
-Value half_from_single(Value bits, DType to) {
+Value half_from_single(Value bits, DType to, const Target& target) {
+  // A conversion back could otherwise undo the rounding.
+  if (target_converts(bits, to, target)) return opaque(bits_of(target_cast(bits, float32, to)));
   FloatFormat format(to);
   Value magnitude = kSingle.magnitude(bits);
   Value half = round_shift(magnitude, 16);
@@ -90,14 +98,14 @@ Value float_from_double(Value bits, DType to) {
                    kDouble.is_negative(bits), to);
 }
 
-Value float_from_integer(Value x, DType to) {
+Value float_from_integer(Value x, DType to, const Target& target) {
   DType from = x.dtype();
   if (from == bool_) {
     return select(x, x.builder().constant(unsigned_like(to), bits_from_real(to, 1)), 0);
   }
   if (itemsize(from) < 4) {
     Value word = cast(x, int32);
-    return is_half(to) ? half_from_single(bits_of(cast(word, float32)), to)
+    return is_half(to) ? half_from_single(bits_of(cast(word, float32)), to, target)
                        : bits_of(cast(word, to));
   }
   if (itemsize(from) == 4 && !is_half(to)) return bits_of(cast(x, to));
@@ -135,17 +143,17 @@ Value integer_from_float(Value bits, DType from, DType to) {
 
 }  // namespace
 
-Value cast_float_bits(Value x, DType from, DType to) {
-  if (!is_floating(from)) return float_from_integer(x, to);
+Value cast_float_bits(Value x, DType from, DType to, const Target& target) {
+  if (!is_floating(from)) return float_from_integer(x, to, target);
   if (to == bool_) return FloatFormat(from).magnitude(x) != 0;
   if (is_half(from)) {
-    x = single_from_half(x, from);
+    x = single_from_half(x, from, target);
     from = float32;
   }
   if (is_integer(to)) return integer_from_float(x, from, to);
   if (from == to) return x;
   if (from == float64) return float_from_double(x, to);
-  return to == float64 ? double_from_single(x) : half_from_single(x, to);
+  return to == float64 ? double_from_single(x) : half_from_single(x, to, target);
 }
 
 }  // namespace plait::ir

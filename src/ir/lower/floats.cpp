@@ -3,6 +3,12 @@
 // A float travels as its bits, so moves cannot flush it and tests cannot overlook NaN. It is made
 // opaque where it is born, so the compiler never sees two float operations side by side, nor a
 // special constant.
+//
+// That doubles the instructions, so where the target `has_exact_fma`, arithmetic is hidden for free
+// instead: a * b is fma(a, b, -0) and a + b is fma(a, 1, b), with a -0 and a 1 that are known only
+// at run time.
+#include <cmath>
+
 #include "ir/lower/float_bits.h"
 #include "ir/lower/passes.h"
 
@@ -19,24 +25,40 @@ Value rank_of(Value bits, const FloatFormat& format) {
 
 Value compare(Op op, Value a, Value b, const FloatFormat& format) {
   if (op == Op::not_equal) return !compare(Op::equal, a, b, format);
+  if (auto limit = b.builder().known(b); op != Op::equal && limit > 0 && limit <= format.infinity) {
+    return apply(op, {as_signed(a), as_signed(b)}) & (a <= (format.sign | format.infinity));
+  }
   Value larger = maximum(format.magnitude(a), format.magnitude(b));
   Value holds = op == Op::equal ? (a == b) | (larger == 0)
                                 : apply(op, {rank_of(a, format), rank_of(b, format)});
   return holds & (larger <= format.infinity);
 }
 
-// As integers, floats of one sign order by magnitude, with NaN last. Signed comparison puts the
-// positive floats above the negative ones, and unsigned comparison below them.
-Value extreme(Op op, Value a, Value b, const FloatFormat& format) {
-  Value most_positive = bitcast(maximum(as_signed(a), as_signed(b)), a.dtype());
-  Value most_negative = maximum(a, b);
-  if (op == Op::maximum) {
-    return select(most_negative > (format.sign | format.infinity), most_negative,
-                  select(format.is_negative(most_positive), minimum(a, b), most_positive));
+// What decides the least and the greatest of some floats. As integers, floats of one sign order by
+// magnitude, with NaN last. Signed comparison puts the positive floats above the negative ones, and
+// unsigned comparison below them.
+struct Extremes {
+  static Extremes of(Value bits) { return {bits, bits, bits}; }
+
+  Extremes with(const Extremes& other) const {
+    Value larger = maximum(as_signed(most_positive), as_signed(other.most_positive));
+    return {bitcast(larger, least.dtype()), maximum(most_negative, other.most_negative),
+            minimum(least, other.least)};
   }
-  return select(as_signed(most_positive) > format.infinity, most_positive,
-                select(format.is_negative(most_negative), most_negative, minimum(a, b)));
-}
+
+  Value choose(Op op, const FloatFormat& format) const {
+    if (op == Op::maximum) {
+      return select(most_negative > (format.sign | format.infinity), most_negative,
+                    select(format.is_negative(most_positive), least, most_positive));
+    }
+    return select(as_signed(most_positive) > format.infinity, most_positive,
+                  select(format.is_negative(most_negative), most_negative, least));
+  }
+
+  Value most_positive;
+  Value most_negative;
+  Value least;
+};
 
 // Right but for the sign. lavapipe's own trunc and round leave large float64 unchanged.
 Value to_whole(Op op, Value bits, DType dtype) {
@@ -53,11 +75,13 @@ Value to_whole(Op op, Value bits, DType dtype) {
 
 class FloatLowering {
  public:
-  explicit FloatLowering(const Program& program)
+  FloatLowering(const Program& program, const Target& target)
       : program_(program),
+        target_(target),
         bare_fma_(program.code.size()),
         bare_(program.code.size()),
-        is_sum_(program.code.size()) {
+        is_sum_(program.code.size()),
+        extremes_(program.code.size()) {
     for (const Instruction& it : program.code) {
       if (it.kind == Kind::set && is_term(program.code[it.operands[1]]))
         is_sum_[it.operands[0]] = true;
@@ -139,7 +163,7 @@ class FloatLowering {
     DType to = instruction.dtype;
     FloatFormat format(is_floating(from) ? from : to);
     switch (instruction.op) {
-      case Op::cast: return hide(cast_float_bits(x[0], from, to), to);
+      case Op::cast: return hide(cast_float_bits(x[0], from, to, target_), to);
       case Op::bitcast: {
         Value bits = bitcast(x[0], is_floating(to) ? unsigned_like(to) : to);
         if (comes_from_shared_memory(instruction.operands[0]))
@@ -147,13 +171,13 @@ class FloatLowering {
         return comes_from_outside(instruction.operands[0]) ? bits : hide(bits, to);
       }
       case Op::select: return select(x[0], x[1], x[2]);
-      case Op::opaque: return opaque(x[0]);
+      case Op::opaque: return target_.has_exact_fma ? x[0] : opaque(x[0]);
       // With a visible sign, x + -x could fold.
       case Op::negative: return x[0] ^ opaque(x[0].builder().constant(x[0].dtype(), format.sign));
       case Op::abs: return format.magnitude(x[0]);
       case Op::is_nan: return format.is_nan(x[0]);
       case Op::minimum:
-      case Op::maximum: return extreme(instruction.op, x[0], x[1], format);
+      case Op::maximum: return extreme(instruction, x, format);
       case Op::equal:
       case Op::not_equal:
       case Op::less:
@@ -162,7 +186,55 @@ class FloatLowering {
       case Op::ceil:
       case Op::trunc:
       case Op::round: return opaque(to_whole(instruction.op, x[0], to) | (x[0] & format.sign));
-      default: return opaque(arithmetic(instruction, x));
+      default:
+        return target_.has_exact_fma ? as_fma(instruction, x) : opaque(arithmetic(instruction, x));
+    }
+  }
+
+  // In a chain of one operation only the last makes a choice, which is most of the work.
+  Value extreme(const Instruction& instruction, const Values& x, const FloatFormat& format) {
+    auto of_operand = [&](std::size_t i) {
+      Id id = instruction.operands[i];
+      return program_.code[id].op == instruction.op ? extremes_[id] : Extremes::of(x[i]);
+    };
+    Extremes first = of_operand(0);
+    Extremes& both = extremes_[id_of(program_, instruction)] = first.with(of_operand(1));
+    return both.choose(instruction.op, format);
+  }
+
+  // Whether a compiler that sees this factor could turn its fma into a sum, which it would then
+  // rearrange. That takes a factor of 1 or -1, or two constants.
+  bool may_leave_a_sum(const Instruction& it, std::size_t factor) const {
+    const Instruction& source = program_.code[it.operands[factor]];
+    if (source.kind != Kind::constant) {
+      return source.op != Op::add && source.op != Op::subtract && source.op != Op::multiply &&
+             source.op != Op::fma;
+    }
+    return std::abs(real_from_bits(it.dtype, source.immediate)) == 1 ||
+           program_.code[it.operands[1 - factor]].kind == Kind::constant;
+  }
+
+  Value as_fma(const Instruction& instruction, Values x) const {
+    Builder& builder = x[0].builder();
+    DType dtype = instruction.dtype;
+    DType bits_dtype = unsigned_like(dtype);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      if (is_term(instruction)) {
+        x[i] = bare_or(instruction.operands[i], x[i]);
+      } else if (instruction.op == Op::fma && i < 2 && may_leave_a_sum(instruction, i)) {
+        x[i] = opaque(x[i]);
+      }
+      x[i] = bitcast(x[i], dtype);
+    }
+    auto unknown = [&](double value) {
+      return bitcast(opaque(builder.constant(bits_dtype, bits_from_real(dtype, value))), dtype);
+    };
+    switch (instruction.op) {
+      case Op::add: return bitcast(fma(x[0], unknown(1), x[1]), bits_dtype);
+      case Op::subtract: return bitcast(fma(x[1], unknown(-1), x[0]), bits_dtype);
+      case Op::multiply: return bitcast(fma(x[0], x[1], unknown(-0.0)), bits_dtype);
+      // An fma already, or the estimate of a quotient or a root.
+      default: return bitcast(builder.compute(instruction.op, dtype, x), bits_dtype);
     }
   }
 
@@ -191,13 +263,17 @@ class FloatLowering {
   }
 
   const Program& program_;
+  const Target& target_;
   Values bare_fma_;           // For each fma of the original, its result before it is made opaque.
   Values bare_;               // Likewise for what a term may take: factors, other terms, and sums.
   std::vector<bool> is_sum_;  // Whether a variable is set to a term, and so hidden as it is read.
+  std::vector<Extremes> extremes_;  // For each minimum and maximum, of all that went into it.
 };
 
 }  // namespace
 
-Program lower_floats(const Program& program) { return rewrite(program, FloatLowering(program)); }
+Program lower_floats(const Program& program, const Target& target) {
+  return rewrite(program, FloatLowering(program, target));
+}
 
 }  // namespace plait::ir

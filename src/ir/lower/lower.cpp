@@ -39,7 +39,7 @@ bool may_nest_too_deep(const Program& program) {
 
 Program lower_to_words(const Program& kernel, const Target& target, bool pads_shared_arrays) {
   Program program = lower_storage(kernel, target, pads_shared_arrays);
-  program = lower_division(lower_narrow_integers(lower_floats(program)), target);
+  program = lower_division(lower_narrow_integers(lower_floats(program, target)), target);
   if (!target.has_64_bit_types) program = lower_to_pairs(program);
   program = lower_integers(program, target);
   if (target.nests_jumps && may_nest_too_deep(program)) return mask_all_jumps(program);
@@ -51,7 +51,7 @@ Program lower_to_words(const Program& kernel, const Target& target, bool pads_sh
 Program lower(const Program& kernel, const Target& target) {
   Program program = remove_unreachable(kernel);
   check_support(program, target);
-  program = lower_subgroups(lower_maths(program), target);
+  program = lower_subgroups(lower_maths(program, target.has_exact_fma), target);
   Program padded = lower_to_words(program, target, true);
   if (array_bytes(padded, Space::shared, kArrayAlignment) <= target.shared_bytes) return padded;
   return lower_to_words(program, target, false);

@@ -15,6 +15,11 @@ struct Target {
   bool has_64_bit_types = false;   // int64, uint64, their atomics, and float64.
   bool has_float_atomics = false;  // float32 `add`, on buffers.
   bool has_subgroups = false;      // Of `kSubgroupSize` lanes, with shuffle and ballot.
+  /// Whether `fma` rounds once, and its compiler neither takes one apart, nor joins two, nor
+  /// assumes anything of the bits of a result.
+  bool has_exact_fma = false;
+  /// Whether it converts float16 to and from float32 exactly, subnormals and overflow included.
+  bool converts_float16 = false;
   bool nests_jumps = false;  // Whether it fails on long runs of early exits, as lavapipe does.
   int shared_bytes = 0;      // For one workgroup.
 };
@@ -27,7 +32,9 @@ inline constexpr int kArrayAlignment = 16;
 inline constexpr std::string_view kUniformArray = "uniform";
 
 /// A kernel with the same effects and the same places in `storage`, in which:
-/// - every dtype is one that the target has, and floats appear only in and around arithmetic;
+/// - every dtype is one that the target has, and floats appear only in and around arithmetic.
+///   If it `converts_float16`, such casts remain, each beside a uint16 that comes from or becomes
+///   a uint32 at once;
 /// - parameters are the uint32 words that `parameter_words` gives;
 /// - all accesses to one storage have one dtype and a uint32 index, all its stores and wide loads
 ///   have one width, and a storage with atomics has no wide access;

@@ -35,6 +35,13 @@ bool stays_in_range(Op op) {
 std::optional<Value> widen(Builder& builder, const Instruction& instruction,
                            const Values& operands) {
   DType dtype = instruction.dtype;
+  // The only halves left are those that the target converts.
+  if (instruction.op == Op::bitcast && dtype == float16) {
+    return bitcast(cast(operands[0], uint16), float16);
+  }
+  if (instruction.op == Op::bitcast && operands[0].dtype() == float16) {
+    return cast(bitcast(operands[0], uint16), uint32);
+  }
   if (!is_narrow(dtype)) return std::nullopt;
   if (instruction.kind == Kind::constant) {
     return builder.integer(carrier(dtype), integer_from_bits(dtype, instruction.immediate));

@@ -18,7 +18,7 @@ Program lower_subgroups(const Program& program, const Target& target);
 Program lower_storage(const Program& program, const Target& target, bool pads_shared_arrays);
 
 /// Carries floats as their bits, and leaves the target only arithmetic that it cannot rearrange.
-Program lower_floats(const Program& program);
+Program lower_floats(const Program& program, const Target& target);
 
 /// Carries 8- and 16-bit integers in 32 bits.
 Program lower_narrow_integers(const Program& program);

@@ -18,12 +18,40 @@ Value is_moderate(Value x) { return has_exponent_in(x, -kModerateExponent, kMode
 // Whether a mantissa from `decompose` stands for a finite number other than zero.
 Value is_regular(Value mantissa) { return has_exponent_in(mantissa, 0, 1); }
 
-Value divide_any(Value a, Value b) {
+// The steps of `kernels::quotients`, with a reciprocal that another of Newton's steps would not
+// change, so that the bits are the same too. The signs are those that keep the sign of a zero.
+Value divide_by_exact_fma(Value a, Value b) {
+  Value inverse = reciprocal_estimate(-abs(b));
+  for (int i = 0; i < (b.dtype() == float32 ? 2 : 1); ++i) {
+    inverse = fma(fma(abs(b), inverse, 1), inverse, inverse);
+  }
+  Value numerator = times_sign(a, -b);
+  Value estimate = numerator * inverse;
+  return fma(fma(estimate, abs(b), numerator), inverse, estimate);
+}
+
+// `a` may be zero.
+Value usual_divide(Value a, Value b, bool exact_fma) {
+  if (exact_fma) return divide_by_exact_fma(a, b);
+  return select(is_zero(a), times_sign(a, b), moderate_divide(a, b));
+}
+
+Value usual_sqrt(Value x, bool exact_fma) {
+  Value inverse = cast(1 / apply(Op::sqrt, {cast(x, float32)}), x.dtype());
+  for (int i = 0; i < newton_steps(x); ++i) {
+    inverse = fma(opaque(fma(x * inverse, -inverse, 1)), 0.5 * inverse, inverse);
+  }
+  Value estimate = opaque(x * inverse);
+  Value excess = exact_fma ? fma(estimate, estimate, -x) : residual(estimate, estimate, x);
+  return select(is_zero(x), x, fma(excess, -0.5 * inverse, estimate));
+}
+
+Value divide_any(Value a, Value b, bool exact_fma) {
   Decomposed top = decompose(a);
   Decomposed bottom = decompose(b);
   int limit = 2 * (format_of(a).bias - 2);
   Value exponent = minimum(maximum(top.exponent - bottom.exponent, -limit), limit);
-  Value regular = scale_far(moderate_divide(top.mantissa, bottom.mantissa), exponent);
+  Value regular = scale_far(usual_divide(top.mantissa, bottom.mantissa, exact_fma), exponent);
   // Dividing by zero or infinity is multiplying by the other.
   Value inverse = select(is_beyond(bottom.mantissa, 2), 0.0, bottom.mantissa);
   inverse = select(is_zero(bottom.mantissa), kInfinity, inverse);
@@ -32,9 +60,9 @@ Value divide_any(Value a, Value b) {
   return times_sign(times_sign(magnitude, a), b);
 }
 
-Value sqrt_any(Value x) {
+Value sqrt_any(Value x, bool exact_fma) {
   Decomposed parts = decompose(x);
-  Value root = moderate_sqrt(scale(parts.mantissa, parts.exponent & 1));
+  Value root = usual_sqrt(scale(parts.mantissa, parts.exponent & 1), exact_fma);
   root = select(is_regular(parts.mantissa), scale(root, parts.exponent >> 1), parts.mantissa);
   return select(is_negative(x) & !is_zero(root), kNan, times_sign(root, x));
 }
@@ -84,24 +112,18 @@ Wide wide_quotient(Value a, Wide b) {
   return exact_sum(estimate, opaque(-excess * inverse));
 }
 
-Value moderate_sqrt(Value x) {
-  Value inverse = cast(1 / apply(Op::sqrt, {cast(x, float32)}), x.dtype());
-  for (int i = 0; i < newton_steps(x); ++i) {
-    inverse = fma(opaque(fma(x * inverse, -inverse, 1)), 0.5 * inverse, inverse);
-  }
-  Value estimate = opaque(x * inverse);
-  return select(is_zero(x), x, fma(residual(estimate, estimate, x), -0.5 * inverse, estimate));
-}
+Value moderate_sqrt(Value x) { return usual_sqrt(x, false); }
 
 // Zeros are common in data, so they stay on the short paths.
-Value divide(Value a, Value b) {
+Value divide(Value a, Value b, bool exact_fma) {
   Value is_usual = is_moderate(abs(b)) & (is_moderate(abs(a)) | is_zero(a));
-  Value usual = select(is_zero(a), times_sign(a, b), moderate_divide(a, b));
-  return replace_if(!is_usual, usual, [&] { return divide_any(a, b); });
+  return replace_if(!is_usual, usual_divide(a, b, exact_fma),
+                    [&] { return divide_any(a, b, exact_fma); });
 }
 
-Value sqrt(Value x) {
-  return replace_if(!(is_moderate(x) | is_zero(x)), moderate_sqrt(x), [&] { return sqrt_any(x); });
+Value sqrt(Value x, bool exact_fma) {
+  return replace_if(!(is_moderate(x) | is_zero(x)), usual_sqrt(x, exact_fma),
+                    [&] { return sqrt_any(x, exact_fma); });
 }
 
 Value fmod(Value a, Value b) {

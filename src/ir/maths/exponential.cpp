@@ -1,4 +1,5 @@
 // The exponential, and the functions that are built on it.
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -15,6 +16,11 @@ constexpr double kOneSided = 20;
 constexpr double kSinhSeriesEnd = 1;
 constexpr double kTanhSeriesEnd = 0.625;
 constexpr double kErfSeriesEnd = 1;
+
+// The least and the greatest argument whose exponential is a normal number.
+constexpr std::array kExpRangeFloat32 = {-0x1.5d589ep6, 0x1.62e42ep6};
+constexpr std::array kExpRangeFloat64 = {-0x1.6232bdd7abcd2p9, 0x1.62e42fefa39efp9};
+constexpr Table kExpRange = {kExpRangeFloat32, kExpRangeFloat64};
 
 // `x` limited to [-limit, limit]. NaN stays.
 Value clamp(Value x, double limit) {
@@ -61,8 +67,11 @@ Value hyperbolic(Value x, double sign) {
 }  // namespace
 
 Value exp(Value x) {
-  Exponential e = exponential(clamp(x, format_of(x).bias));
-  return scale_far(1 + e.excess, e.exponent);
+  std::span<const double> range = kExpRange.of(x);
+  Exponential e = exponential(x);
+  Value is_below = bitcast(x, unsigned_like(x.dtype())) > bits_from_real(x.dtype(), range[0]);
+  Value result = select(is_below, 0.0, add_to_exponent(1 + e.excess, e.exponent));
+  return select(x <= range[1], result, x + kInfinity);
 }
 
 Value wide_exp(Wide x) {

@@ -77,6 +77,10 @@ Value scale_far(Value x, Value exponent) {
   return scale(opaque(scale(x, half)), exponent - half);
 }
 
+Value add_to_exponent(Value x, Value exponent) {
+  return with_high_word(x, high_word(x) + (exponent << format_of(x).exponent_shift));
+}
+
 Decomposed decompose_normal(Value x, double least) {
   int shift = format_of(x).exponent_shift;
   Value exponent = (high_word(x) - high_word_of(least, x)) >> shift;

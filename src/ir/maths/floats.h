@@ -62,6 +62,8 @@ Value leading_half(Value x);
 Value scale(Value x, Value exponent);
 /// The same for an exponent of up to twice that size; it overflows and underflows as it should.
 Value scale_far(Value x, Value exponent);
+/// The same in one integer addition, where `x` and the result are both normal numbers.
+Value add_to_exponent(Value x, Value exponent);
 
 /// A number as mantissa * 2^exponent.
 struct Decomposed {

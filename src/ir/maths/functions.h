@@ -6,8 +6,8 @@
 namespace plait::ir::maths {
 
 // arithmetic.cpp
-Value divide(Value a, Value b);
-Value sqrt(Value x);
+Value divide(Value a, Value b, bool exact_fma);
+Value sqrt(Value x, bool exact_fma);
 Value fmod(Value a, Value b);
 
 // These four skip the special cases, and need operands of moderate size: from 2^-50 to 2^50 for
@@ -22,6 +22,7 @@ Wide wide_quotient(Value a, Wide b);
 Value moderate_sqrt(Value x);
 
 // exponential.cpp
+/// A denormal result is zero.
 Value exp(Value x);
 Value expm1(Value x);
 Value sinh(Value x);

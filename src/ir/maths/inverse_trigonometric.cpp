@@ -53,7 +53,7 @@ Value atan(Value x) {
 
 Value atan2(Value y, Value x) {
   Value is_steep = abs(y) > abs(x);
-  Value slope = divide(select(is_steep, abs(x), abs(y)), select(is_steep, abs(y), abs(x)));
+  Value slope = divide(select(is_steep, abs(x), abs(y)), select(is_steep, abs(y), abs(x)), false);
   // Two infinities lie on the diagonal, and two zeros on the axis.
   Value is_indeterminate = is_nan(slope) & !(is_nan(x) | is_nan(y));
   slope = select(is_indeterminate, cast(!is_finite(x), x.dtype()), slope);

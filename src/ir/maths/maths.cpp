@@ -9,13 +9,12 @@
 namespace plait::ir {
 namespace {
 
-std::optional<Value> replace(Builder& /*builder*/, const Instruction& instruction,
-                             const Values& x) {
+std::optional<Value> replace(const Instruction& instruction, const Values& x, bool exact_fma) {
   if (instruction.kind != Kind::compute || !is_floating(instruction.dtype)) return std::nullopt;
   switch (instruction.op) {
-    case Op::divide: return maths::divide(x[0], x[1]);
+    case Op::divide: return maths::divide(x[0], x[1], exact_fma);
     case Op::fmod: return maths::fmod(x[0], x[1]);
-    case Op::sqrt: return maths::sqrt(x[0]);
+    case Op::sqrt: return maths::sqrt(x[0], exact_fma);
     case Op::exp: return maths::exp(x[0]);
     case Op::expm1: return maths::expm1(x[0]);
     case Op::log: return maths::log(x[0]);
@@ -43,6 +42,10 @@ std::optional<Value> replace(Builder& /*builder*/, const Instruction& instructio
 
 }  // namespace
 
-Program lower_maths(const Program& program) { return rewrite(program, replace); }
+Program lower_maths(const Program& program, bool exact_fma) {
+  return rewrite(program, [&](Builder&, const Instruction& instruction, const Values& x) {
+    return replace(instruction, x, exact_fma);
+  });
+}
 
 }  // namespace plait::ir

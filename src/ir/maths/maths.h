@@ -12,6 +12,8 @@ namespace plait::ir {
 /// WGSL promises. Every other operation that it emits must have the meaning that the table of
 /// operations gives, except that `fma` may round twice and arithmetic may flush denormals. Integers
 /// are 32 bits wide, apart from the bits of a float64.
-Program lower_maths(const Program& program);
+///
+/// With `exact_fma`, quotients and roots take fewer steps, and need `fma` to round once.
+Program lower_maths(const Program& program, bool exact_fma);
 
 }  // namespace plait::ir
