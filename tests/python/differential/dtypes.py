@@ -1,13 +1,14 @@
 """Plait's dtypes, promotion and casts, as docs/semantics.md states them, on NumPy's arrays."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
 KINDS = "buif"  # From lowest to highest: bool, unsigned, signed, floating.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DType:
     name: str
     kind: str
@@ -18,37 +19,37 @@ class DType:
     def __repr__(self):
         return f"xp.{self.name}"
 
-    @property
+    @cached_property
     def storage(self):
         """NumPy has no bfloat16, so float32 holds its values."""
         return np.dtype("float32" if self is bfloat16 else self.name)
 
-    @property
+    @cached_property
     def working(self):
         """The dtype that computes and accumulates this one."""
         return float32 if self.kind == "f" and self.bits == 16 else self
 
-    @property
+    @cached_property
     def reference(self):
         """A NumPy dtype that is precise enough to judge this one."""
         return np.longdouble if self.bits == 64 else np.float64
 
-    @property
+    @cached_property
     def eps(self):
         return 2.0 ** (1 - self.digits)
 
-    @property
+    @cached_property
     def tiny(self):
         """The least normal number."""
         return 2.0 ** (1 - self.max_exponent)
 
-    @property
+    @cached_property
     def max(self):
         if self.kind == "f":
             return (2 - self.eps) * 2.0**self.max_exponent
         return 1 if self.kind == "b" else int(np.iinfo(self.storage).max)
 
-    @property
+    @cached_property
     def min(self):
         return {"f": -self.max, "i": -self.max - 1}.get(self.kind, 0)
 
@@ -72,6 +73,7 @@ def real(dtype):
     return dtype if dtype.kind == "f" else float32
 
 
+@cache
 def result_type(*dtypes):
     floats = {dtype for dtype in dtypes if dtype.kind == "f"}
     if not floats:

@@ -15,6 +15,7 @@ import plait
 
 from . import dtypes, model
 from .table import FUNCTIONS
+from .writer import compiled
 
 PROLOGUE = """\
 from math import inf, nan
@@ -24,24 +25,24 @@ read = lambda *arrays: [np.array(x) for x in arrays]
 """
 
 
-@functools.lru_cache(maxsize=1024)
-def compiled(text):
-    return compile(text, "<program>", "exec")
-
-
 def scope_with(xp):
     scope = {"xp": xp}
     exec(compiled(PROLOGUE), scope)
     return scope
 
 
-def model_scope():
+@functools.cache
+def model_package():
     functions = {name: row.model for name, row in FUNCTIONS.items()}
     inside = [name for name in functions if name.startswith("linalg.")]
     linalg = {name.removeprefix("linalg."): functions.pop(name) for name in inside}
     functions["linalg"] = SimpleNamespace(**linalg)
-    xp = SimpleNamespace(**functions, **dtypes.DTYPES, eval=lambda *arrays: None)
-    return scope_with(xp) | {"read": lambda *arrays: [model.converted(x, x.dtype) for x in arrays]}
+    return SimpleNamespace(**functions, **dtypes.DTYPES, eval=lambda *arrays: None)
+
+
+def model_scope():
+    read = {"read": lambda *arrays: [model.converted(x, x.dtype) for x in arrays]}
+    return scope_with(model_package()) | read
 
 
 @contextlib.contextmanager
@@ -91,7 +92,7 @@ def compare(name, got, expected):
     if got.shape != expected.shape:
         raise Mismatch(f"it is {got.shape}, not {expected.shape}", f"{name}.shape")
     accepted = expected.accepts(got)
-    if not accepted.all():
+    if accepted is not np.True_ and not accepted.all():
         wrong = np.argwhere(~accepted)
         at = tuple(map(int, wrong[0]))
         right = [str(expected.values[at])]
@@ -101,6 +102,8 @@ def compare(name, got, expected):
 
 
 def compare_outcomes(line, got, expected):
+    if not (got.error or expected.error or expected.reads):
+        return
     allowed = model.error_types(expected.error)
     if expected.error and not allowed:
         raise expected.error

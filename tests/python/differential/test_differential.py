@@ -42,6 +42,7 @@ def search(device, seeds, sizes, journal, counts, xp=plait):
     supported = dtypes_of(device)
     for seed in seeds:
         program = random_program(seed, supported, sizes)
+        journal.unlink(missing_ok=True)  # Overwriting a file makes ext4 flush it.
         journal.write_text("\n".join(map(str, (f"# Seed {seed}", *program))))  # In case of a crash.
         counts.update(programs=1, results=sum(line.subject is not None for line in program))
         try:

@@ -1,5 +1,6 @@
 """Writes a program line by line, running the model as it goes to learn shapes and dtypes."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -8,6 +9,11 @@ import numpy as np
 from . import dtypes
 from .data import Draws, spell
 from .model import Array, LateIndexError, Unspecified, error_types
+
+
+@functools.lru_cache(maxsize=4096)
+def compiled(text):
+    return compile(text, "<program>", "exec")
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Writer(Draws):
     def run(self, text, subject):
         """Adds a line, and says whether it succeeds."""
         try:
-            exec(text, self.scope)
+            exec(compiled(text), self.scope)
         except Unspecified:
             return False
         except LateIndexError:
