@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/host.h"
 #include "ir/builder.h"
 #include "ops/promote.h"
 #include "ops/recorded.h"
@@ -90,7 +91,11 @@ std::optional<Edges> even_edges(DType elements, std::int64_t bins, const Range& 
 
   Edges edges;
   try {
-    edges.reserve(static_cast<std::size_t>(bins) + 1);
+    std::size_t count = static_cast<std::size_t>(bins) + 1;
+    if (count > edges.max_size() || !host_could_hold(count * sizeof(edges[0]))) {
+      throw std::bad_alloc();
+    }
+    edges.reserve(count);
   } catch (const std::bad_alloc&) {
     fail<MemoryError>("histogram: the host has no room for the edges of {} bins", bins);
   }
