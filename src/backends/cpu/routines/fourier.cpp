@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <complex>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <stdexcept>
@@ -26,6 +27,16 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
+
+namespace plait::cpu::HWY_NAMESPACE::library {
+
+// Hides the C function from older versions of pocketfft. They ask for sizes that are no multiple of
+// the alignment, which some allocators refuse.
+inline void* aligned_alloc(std::size_t alignment, std::size_t bytes) {
+  return std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+}
+
+}  // namespace plait::cpu::HWY_NAMESPACE::library
 
 // A copy for each target, in a namespace that a user's own copy cannot collide with.
 #define POCKETFFT_CACHE_SIZE 0
