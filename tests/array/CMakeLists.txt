@@ -7,6 +7,6 @@ target_sources(plait_tests PRIVATE
   sorted_scatter_test.cpp statistics_test.cpp subscript_test.cpp view_test.cpp)
 target_sources(plait_tests PRIVATE complex_test.cpp large_test.cpp)
 target_sources(plait_tests PRIVATE products_test.cpp)
-target_sources(plait_tests PRIVATE generator_test.cpp)
+target_sources(plait_tests PRIVATE generator_test.cpp threads_test.cpp)
 target_sources(plait_tests PRIVATE fft_test.cpp)
 target_sources(plait_tests PRIVATE matrices_test.cpp)
