@@ -12,6 +12,10 @@
 #include "core/fork.h"
 #include "core/sharing.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace plait {
 namespace {
 
@@ -25,6 +29,18 @@ std::size_t size_class(std::size_t bytes) {
   std::size_t step = std::max(Memory::kGranule, std::bit_floor(bytes) / kClassesPerOctave);
   return std::max(step, (bytes + step - 1) / step * step);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+// AddressSanitizer would take all of a pooled block for valid: its spare end, and while it is idle.
+void mark_usable(Memory& memory, void* block, std::size_t usable, std::size_t capacity) {
+  const Sharing* sharing = memory.sharing();
+  if (sharing == nullptr || sharing->ordinal()) return;  // It is not the host's memory.
+  ASAN_UNPOISON_MEMORY_REGION(block, usable);
+  ASAN_POISON_MEMORY_REGION(static_cast<std::byte*>(block) + usable, capacity - usable);
+}
+#else
+void mark_usable(Memory&, void*, std::size_t, std::size_t) {}
+#endif
 
 }  // namespace
 
@@ -71,6 +87,8 @@ Buffer Memory::allocate(std::size_t bytes) {
   Counters& totals = counters();
   totals.bytes_in_use += static_cast<std::int64_t>(capacity);
   totals.peak_bytes = std::max(totals.peak_bytes, totals.bytes_in_use);
+  // A kernel sends a bad index to the start of the block, even if the array is empty.
+  mark_usable(*this, block, bytes == 0 ? Buffer::kForeignAlignment : bytes, capacity);
   Buffer buffer(this, block, bytes, capacity);
   on_allocate(buffer);
   return buffer;
@@ -124,6 +142,7 @@ void Memory::make_idle(void* block, std::size_t capacity) noexcept {
   try {
     idle_[capacity].push_back(block);
     idle_bytes_ += capacity;
+    mark_usable(*this, block, 0, capacity);
   } catch (const std::bad_alloc&) {
     free_block(block, capacity);
   }
@@ -132,6 +151,7 @@ void Memory::make_idle(void* block, std::size_t capacity) noexcept {
 void Memory::trim_to(std::size_t idle_bytes) noexcept {
   for (auto size = idle_.rbegin(); size != idle_.rend() && idle_bytes_ > idle_bytes; ++size) {
     while (!size->second.empty() && idle_bytes_ > idle_bytes) {
+      mark_usable(*this, size->second.back(), size->first, size->first);
       free_block(size->second.back(), size->first);
       size->second.pop_back();
       idle_bytes_ -= size->first;

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "backends/cpu/host_memory.h"
 #include "core/lru_cache.h"
 #include "plait/errors.h"
 
@@ -83,6 +84,21 @@ TEST(LruCache, DropsWhatWasUsedLongestAgoAndLetsGoOfIt) {
   EXPECT_EQ(*find("a"), 1);
   EXPECT_EQ(*find("b"), 4);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+TEST(Pool, ShowsAddressSanitizerItsSpareAndIdleBytes) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  cpu::ThreadPool threads(1);
+  cpu::HostMemory memory(threads);
+  Buffer buffer = memory.allocate(100);
+  auto* bytes = static_cast<volatile char*>(buffer.block());
+  bytes[99] = 1;
+  EXPECT_DEATH(bytes[100] = 1, "use-after-poison");
+  buffer = {};
+  EXPECT_DEATH(bytes[0] = 1, "use-after-poison");
+  memory.trim();
+}
+#endif
 
 }  // namespace
 }  // namespace plait

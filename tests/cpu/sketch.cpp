@@ -82,7 +82,7 @@ std::vector<std::byte> Sketch::run_for_bytes(cpu::Executor& executor, const cpu:
   std::vector<Buffer> buffers;
   for (const std::vector<std::byte>& contents : contents_) {
     buffers.push_back(executor.memory().allocate(contents.size() + Memory::kGranule));
-    std::memset(buffers.back().block(), static_cast<int>(kUntouched), buffers.back().capacity());
+    std::memset(buffers.back().block(), static_cast<int>(kUntouched), buffers.back().size());
     executor.memory().upload(contents.data(), buffers.back(), contents.size());
   }
   std::vector<const Buffer*> bound;
