@@ -159,7 +159,9 @@ def logaddexp(a, b):
     excess = np.nan_to_num(np.log1p(np.exp(-np.abs(a - b))), nan=math.log(2))
     least = dtype.working.tiny if traits.flushes else 0
     error = (2 * traits.maths_ulps + gap) * dtypes.ulp(excess, dtype.working) + least
-    return near(np.maximum(a, b) + excess, np.where(gap < 1000, error, 0), dtype)
+    reference = np.maximum(a, b) + excess
+    error = error + np.abs(np.spacing(reference))  # The sum above is rounded too, perhaps to a tie.
+    return near(reference, np.where(gap < 1000, error, 0), dtype)
 
 
 def clip(x, min=None, max=None):

@@ -15,7 +15,7 @@ import plait
 
 from . import dtypes, model
 from .table import FUNCTIONS
-from .writer import compiled
+from .writer import Line, compiled
 
 PROLOGUE = """\
 from math import inf, nan
@@ -149,6 +149,11 @@ def check(program, xp=plait):
             with fusion(False):
                 expected = reference.step(line)
                 if needs_failed_line(expected.error, program[:number]):
+                    return False
+                if line.subject and isinstance(expected.error, model.LateIndexError):
+                    # The writer's own values gave no bad index, so it wrote no read.
+                    reading = Line(f"{line}; read({line.subject})")
+                    compare_outcomes(line, unfused.step(reading), expected)
                     return False
                 compare_outcomes(line, unfused.step(line), expected)
                 name = None if expected.error else line.subject
