@@ -1,7 +1,8 @@
 // Picks the algorithm for a step.
 #include "kernels/recipe.h"
 
-#include "kernels/boxes.h"
+#include "kernels/box_map.h"
+#include "kernels/box_reduce.h"
 #include "kernels/map.h"
 #include "kernels/primitives.h"
 #include "kernels/reduce.h"
@@ -32,9 +33,8 @@ Recipe recipe_for(const plan::Step& step, const Capabilities& capabilities) {
                ? scatter_assign_recipe(step, survey, capabilities)
                : scatter_combine_recipe(step, survey, capabilities);
   }
-  if (std::optional<Boxes> boxes = Boxes::of(step, survey, capabilities)) {
-    return box_map_recipe(step, survey, *boxes, capabilities);
-  }
+  if (auto recipe = box_reduce_recipe(step, survey, capabilities)) return std::move(*recipe);
+  if (auto recipe = box_map_recipe(step, survey, capabilities)) return std::move(*recipe);
   bool walks_line = (plan::set_of(step.line) & ~survey.tiling().unrolled) != 0;
   return walks_line ? reduce_recipe(step, survey, capabilities)
                     : map_recipe(step, survey, capabilities);

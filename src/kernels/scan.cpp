@@ -1,8 +1,10 @@
 // Scans each tile in shared memory, and joins to it what came before as it is stored.
 #include "core/fail.h"
+#include "kernels/box_scan.h"
 #include "kernels/evaluator.h"
 #include "kernels/look_back.h"
 #include "kernels/primitives.h"
+#include "kernels/scan_runs.h"
 #include "kernels/scan_tiles.h"
 #include "kernels/serial_scan.h"
 
@@ -70,17 +72,7 @@ class TileScan {
         shape_(shape),
         tile_(own_tile(writer_, scan, lines, shape, look_back)),
         slots_(builder_, static_cast<std::uint32_t>(shape.slots)),
-        mail_(builder_, kGroupSize) {
-    // Neighbouring threads take neighbouring columns, and runs have an odd length. Both keep the
-    // threads of a subgroup in different banks.
-    ir::Value run = builder_.local_id() / teams.count();
-    column_ = builder_.local_id() - run * teams.count();
-    ir::Value length = (tile_.rows() + teams.size() - 1) / teams.size() | 1;
-    first_ = run * length;
-    end_ = minimum(first_ + length, tile_.rows());
-    // The thread that stands for this run in the column's team.
-    agent_ = select(run < teams.size(), column_ * teams.size() + run, builder_.local_id());
-  }
+        runs_(teams, shape.columns, tile_.rows()) {}
 
   // Fills the slots, and scans the totals of the runs. The column's total goes to its team.
   ir::Workgroup::Prefix load() {
@@ -105,17 +97,15 @@ class TileScan {
     ir::Values total = fold_run(teams_.identity(), false);
     if (shape_.is_stacked()) {
       // Whether a line starts within the run.
-      total.push_back(first_ + rows_to_next_line() < end_);
+      total.push_back(runs_.first() + rows_to_next_line() < runs_.end());
     }
-    total = send(total, agent_, builder_.local_id());
+    total = runs_.to_team(total);
     if (!shape_.is_stacked()) return teams_.prefix(total);
     return teams_.prefix({total.begin(), total.end() - 1}, total.back());
   }
 
   // Replaces each element with its result, as if the line started with this tile.
-  void scan_runs(const ir::Values& before) {
-    fold_run(send(before, builder_.local_id(), agent_), true);
-  }
+  void scan_runs(const ir::Values& before) { fold_run(runs_.from_team(before), true); }
 
   // `earlier` is the fold of the tiles before this one, or nothing.
   void store(const ir::Values& earlier) {
@@ -136,23 +126,19 @@ class TileScan {
   ir::Value spare_slot(ir::Value column) const { return shape_.slots - 1 - column; }
 
   ir::Value rows_to_next_line() const {
-    return (tile_.places() - first_ % tile_.places()) % tile_.places();
-  }
-
-  ir::Values send(const ir::Values& tuple, ir::Value to, ir::Value from) {
-    if (shape_.columns == 1) return tuple;
-    return mail_.pass(tuple, to, builder_.integer(bool_, 1), {from})[0];
+    return (tile_.places() - runs_.first() % tile_.places()) % tile_.places();
   }
 
   ir::Values fold_run(const ir::Values& start, bool keeps_results) {
     Accumulators running(start);
-    ir::Variable next_line(shape_.is_stacked() ? first_ + rows_to_next_line() : first_);
+    ir::Variable next_line(shape_.is_stacked() ? runs_.first() + rows_to_next_line()
+                                               : runs_.first());
     auto fold_rows = [&](ir::Value first, int count) {
       ir::Values slots;
       std::vector<ir::Values> elements;
       for (int k = 0; k < count; ++k) {
         ir::Value i = first + k;
-        slots.push_back(tile_.slot(scan_.reverse ? tile_.rows() - 1 - i : i, column_));
+        slots.push_back(tile_.slot(scan_.reverse ? tile_.rows() - 1 - i : i, runs_.column()));
         elements.push_back(slots_.get(slots.back(), start));
       }
       for (int k = 0; k < count; ++k) {
@@ -166,12 +152,7 @@ class TileScan {
         if (keeps_results) slots_.put(slots[k], scan_.exclusive ? before : running.get());
       }
     };
-    ir::Value rest = first_;
-    if (shape_.unroll > 1) {
-      rest = first_ + ((maximum(end_, first_) - first_) & -shape_.unroll);
-      builder_.for_(first_, rest, shape_.unroll, [&](ir::Value i) { fold_rows(i, shape_.unroll); });
-    }
-    builder_.for_(rest, end_, 1, [&](ir::Value i) { fold_rows(i, 1); });
+    in_stretches(runs_.first(), runs_.end(), shape_.unroll, fold_rows);
     return running.get();
   }
 
@@ -198,16 +179,13 @@ class TileScan {
   const ScanTiles& shape_;
   ScanTile tile_;
   ir::Exchange slots_;
-  ir::Exchange mail_;  // Between runs and teams.
-  ir::Value column_;
-  ir::Value first_;  // The run, counted in the order of the scan.
-  ir::Value end_;
-  ir::Value agent_;
+  ScanRuns runs_;
 };
 
 }  // namespace
 
 Recipe recipe_for(const graph::Scan& scan, const Lines& lines, const Capabilities& capabilities) {
+  if (auto recipe = box_scan_recipe(scan, lines, capabilities)) return std::move(*recipe);
   if (suits_serial_scan(lines, capabilities)) return serial_scan_recipe(scan, lines, capabilities);
   ScanTiles shape(lines, capabilities);
   LookBack look_back(lines.step(), *scan.reducer, {shape.tiles, shape.bundles, shape.columns},

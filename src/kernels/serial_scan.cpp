@@ -2,7 +2,7 @@
 #include "kernels/serial_scan.h"
 
 #include "kernels/map.h"
-#include "kernels/partials.h"
+#include "kernels/scan_map.h"
 #include "plan/loop_work.h"
 
 namespace plait::kernels {
@@ -15,54 +15,6 @@ constexpr std::int64_t kMaxLength = 256;
 constexpr std::int64_t kSectorBytes = 32;
 // What a multiprocessor must have in flight to keep memory busy.
 constexpr std::int64_t kBytesToFill = 32 << 10;
-
-// Makes an axis of the rows into two, of which the second has `inner` coordinates.
-void split_row_axis(Step& step, std::size_t place, std::int64_t inner) {
-  int axis = step.rows[place];
-  int outer = add_axis(step, step.extents[axis] / inner);
-  step.extents[axis] = inner;
-  for (plan::Value& value : step.values) {
-    if (plan::contains(value.axes, axis)) value.axes |= plan::axis_bit(outer);
-    auto& strides = value.address.strides;
-    if (!strides.empty()) strides[outer] = strides[axis] * inner;
-  }
-  step.rows.push_back(outer);
-  std::rotate(step.rows.begin() + place, step.rows.end() - 1, step.rows.end());
-}
-
-// The scan as a map with a store for each result that is needed, whose value the kernel supplies.
-// The axis of the line belongs to no list.
-Step as_map(const Lines& lines) {
-  const plan::PrimitiveCall& call = lines.call();
-  Step step = lines.step();
-  int line = step.line[0];
-  step.line.clear();
-  step.primitive.reset();
-  // Axes from both sides of the line may have merged, but the results keep them apart.
-  std::int64_t inner = call.inner;
-  for (std::size_t i = step.rows.size(); inner > 1; inner /= step.extents[step.rows[i]]) {
-    if (step.extents[step.rows[--i]] <= inner) continue;
-    split_row_axis(step, i, inner);
-    break;
-  }
-  for (std::size_t r = 0; r < call.results.size(); ++r) {
-    if (call.results[r] == plan::kNone) continue;
-    plan::Store store{.buffer = call.results[r],
-                      .value = static_cast<int>(step.values.size()),
-                      .over = plan::axis_bit(line)};
-    store.address.strides.resize(step.extents.size(), 0);
-    store.address.strides[line] = call.inner;
-    std::int64_t stride = 1;
-    for (std::size_t i = step.rows.size(); i-- > 0; stride *= step.extents[step.rows[i]]) {
-      if (stride == call.inner) stride *= call.primitive->results[r].extent;
-      store.address.strides[step.rows[i]] = stride;
-    }
-    step.values.push_back({plan::Value::Kind::literal, step.buffers[store.buffer].dtype,
-                           plan::set_of(step.rows) | store.over});
-    step.stores.push_back(store);
-  }
-  return step;
-}
 
 // Takes in the elements at the place that `at` is bound to, and writes their results.
 void scan_place(Evaluator& at, const graph::Scan& scan, const plan::PrimitiveCall& call,
@@ -78,15 +30,7 @@ void scan_place(Evaluator& at, const graph::Scan& scan, const plan::PrimitiveCal
     total.set(after);
     results.push_back(scan.exclusive ? before : after);
   });
-  auto store = step.stores.begin();
-  for (std::size_t r = 0; r < call.results.size(); ++r) {
-    if (call.results[r] == plan::kNone) continue;
-    ir::Values values;
-    for (const ir::Values& tuple : results)
-      values.push_back(cast(tuple[r], step.values[store->value].dtype));
-    at.provide_value(store->value, values);
-    at.write(*store++);
-  }
+  write_results(at, call, results);
 }
 
 }  // namespace

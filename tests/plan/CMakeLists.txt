@@ -1,5 +1,5 @@
-target_sources(plait_tests PRIVATE compile_test.cpp functions_test.cpp fusion_test.cpp limits_test.cpp
-  partition_test.cpp strategies_test.cpp)
+target_sources(plait_tests PRIVATE boxes_test.cpp compile_test.cpp functions_test.cpp fusion_test.cpp
+  limits_test.cpp partition_test.cpp strategies_test.cpp)
 
 if(PLAIT_BUILD_BENCHMARKS)
   plait_add_test(planning FULL ENVIRONMENT PLAIT_DEVICE=cpu
