@@ -5,17 +5,13 @@
 
 #include "ir/maths/coefficients.h"
 #include "ir/maths/functions.h"
+#include "ir/maths/series_ends.h"
 
 namespace plait::ir::maths {
 namespace {
 
 // Beyond this, exp(-x) is lost beside exp(x) in either precision.
 constexpr double kOneSided = 20;
-
-// Where each function leaves its polynomial, as fit_coefficients.py has it.
-constexpr double kSinhSeriesEnd = 1;
-constexpr double kTanhSeriesEnd = 0.625;
-constexpr double kErfSeriesEnd = 1;
 
 // The least and the greatest argument whose exponential is a normal number.
 constexpr std::array kExpRangeFloat32 = {-0x1.5d589ep6, 0x1.62e42ep6};

@@ -10,6 +10,7 @@
 #include "backends/cpu/loops/combiners.h"
 #include "backends/cpu/loops/targets.h"
 #include "ir/maths/coefficients.h"
+#include "ir/maths/series_ends.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/loops/polynomials.cpp"
@@ -21,11 +22,9 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::cpu::HWY_NAMESPACE {
 namespace {
 
+using ir::maths::kErfSeriesEnd;
+using ir::maths::kTanhSeriesEnd;
 using ir::maths::Table;
-
-// Where each function leaves its first polynomial, as fit_coefficients.py has it.
-constexpr double kTanhSeriesEnd = 0.625;
-constexpr double kErfSeriesEnd = 1;
 
 // The polynomials are accurate enough whether or not this rounds once.
 template <class T>
