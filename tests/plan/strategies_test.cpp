@@ -109,6 +109,9 @@ TEST_P(Strategies, StencilsTakeSeveralRowsAtOnce) {
       return block.x(Slice(), Slice(down, shape[1] - 2 + down), Slice(right, shape[2] - 2 + right));
     };
     Array y = at(0, 1) + 2 * at(2, 1) + 3 * at(1, 0) - at(1, 2);
+    if (device().name() != "cpu") {
+      EXPECT_THAT(explain(y), testing::HasSubstr("8 rows a thread"));
+    }
     EXPECT_TRUE(y.to_vector<std::int32_t>() == expected) << shape;
   }
 }
