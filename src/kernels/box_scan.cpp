@@ -21,8 +21,6 @@ constexpr int kWordBytes = 4;
 constexpr int kRounds = 32;
 // A thread that carries several lines from box to box has fewer registers to spare.
 constexpr int kCarryingRounds = 16;
-// A workgroup that looks back waits as long for a small box as for a large one.
-constexpr int kLookBackRounds = 64;
 constexpr int kMinRounds = 8;
 constexpr int kUnroll = 8;
 // The shared memory that teams pass their tuples through.
@@ -52,26 +50,25 @@ ir::Values cast_each(ir::Values tuple, const std::vector<DType>& dtypes) {
 // A scan's boxes. Their columns are their parts of the lines.
 struct ScanBoxes {
   ScanBoxes(const Step& step, int axis, const ir::Reducer& reducer, std::span<const Order> orders,
-            int slot_bytes, int room, int look_back_room, const Capabilities& capabilities)
-      : line(axis), rows(without(orders[0].axes, axis)), shape(step, room) {
-    auto choose_sides = [&](int places, int run_bytes) {
+            int slot_bytes, int most_room, const Capabilities& capabilities)
+      : line(axis), rows(without(orders[0].axes, axis)), shape(step, most_room) {
+    auto choose_sides = [&](int room, int places, int run_bytes) {
       shape = BoxShape(step, room);
       shape.lengthen(AxisList{line}, places);
       shape.lengthen(orders, run_bytes);
       shape.fill(AxisList{line});
       if (tiles() == 1) shape.fill(orders);
     };
-    choose_sides(1, kLongRun);
+    choose_sides(most_room, 1, kLongRun);
     if (tiles() > 1 && columns() > kGroupSize) {
-      room = std::min(room, kCarryingRounds * kGroupSize);
-      choose_sides(1, kLongRun);
+      choose_sides(std::min(most_room, kCarryingRounds * kGroupSize), 1, kLongRun);
     }
     bool rounds = std::ranges::any_of(reducer.dtypes, [](DType it) { return is_floating(it); });
     bool may_walk = step.extents[line] <= (rounds ? kMaxFloatWalk : kMaxIntegerWalk) &&
                     bundles() >= kGroupsPerMultiprocessor * capabilities.multiprocessors;
     if (tiles() > 1 && !may_walk) {
-      room = look_back_room;
-      choose_sides(room / kGroupSize, std::min(kLongRun, kLookBackRun * orders[0].element_bytes));
+      choose_sides(most_room, most_room / kGroupSize,
+                   std::min(kLongRun, kLookBackRun * orders[0].element_bytes));
     }
     has_teams = (tiles() > 1 && !may_walk) || columns() < kMinSerialColumns;
 
@@ -318,13 +315,10 @@ std::optional<Recipe> box_scan_recipe(const graph::Scan& scan, const Lines& line
   if (orders.size() > 1 && orders[0].values.empty()) reads = reads.subspan(1);
   Order held = held_values(step, lines.call());
   int slot_bytes = BoxSlots::bytes_for(dtypes_of(step, held), capabilities);
-  auto room_for = [&](int rounds) {
-    return box_room(step, survey, capabilities, reads.subspan(1), {slot_bytes, kTeamBytes}, rounds);
-  };
-  int room = room_for(kRounds);
+  int room =
+      box_room(step, survey, capabilities, reads.subspan(1), {slot_bytes, kTeamBytes}, kRounds);
   if (room < kMinRounds * kGroupSize) return std::nullopt;
-  ScanBoxes boxes(step, line, *scan.reducer, orders, slot_bytes, room, room_for(kLookBackRounds),
-                  capabilities);
+  ScanBoxes boxes(step, line, *scan.reducer, orders, slot_bytes, room, capabilities);
   if (orders.size() == 1 && suits_others(lines, survey, boxes, capabilities)) return std::nullopt;
   return record(step, {scan, lines.call(), survey, boxes, reads, held}, capabilities);
 }
