@@ -16,8 +16,6 @@ using plan::AxisList;
 using plan::AxisSet;
 using plan::Step;
 
-constexpr int kWordBytes = 4;
-constexpr int kSectorBytes = 32;
 // A thread takes this many bytes of the results, but its registers hold only so many elements.
 constexpr int kThreadBytes = 64;
 constexpr int kMaxRounds = 16;

@@ -30,7 +30,6 @@ constexpr int kMinRounds = 4;
 constexpr int kRunBytes = 256;
 // Results count for little where each is made from more elements than this.
 constexpr std::int64_t kShortLine = 256;
-constexpr int kSectorBytes = 32;
 constexpr int kGroupsPerMultiprocessor = 32;
 // Of a running sum, which would otherwise lose accuracy.
 constexpr std::int64_t kMaxTrips = 512;

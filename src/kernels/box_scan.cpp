@@ -10,6 +10,7 @@
 #include "kernels/scan_map.h"
 #include "kernels/scan_runs.h"
 #include "kernels/serial_scan.h"
+#include "kernels/tiling.h"
 
 namespace plait::kernels {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 using plan::AxisList;
 using plan::Step;
 
-constexpr int kWordBytes = 4;
 constexpr int kRounds = 32;
 // A thread that carries several lines from box to box has fewer registers to spare.
 constexpr int kCarryingRounds = 16;

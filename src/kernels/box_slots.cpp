@@ -4,13 +4,9 @@
 #include <utility>
 
 #include "kernels/team_scan.h"
+#include "kernels/tiling.h"
 
 namespace plait::kernels {
-namespace {
-
-constexpr int kWordBytes = 4;
-
-}  // namespace
 
 int BoxSlots::bytes_for(const std::vector<DType>& dtypes, const Capabilities& capabilities) {
   if (dtypes.size() == 1 && capabilities.narrow_stores)

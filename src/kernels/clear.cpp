@@ -10,7 +10,6 @@ namespace plait::kernels {
 
 Launch clear_scratch(const plan::Step& step, int slot, std::int64_t bytes,
                      const Capabilities& capabilities) {
-  constexpr std::int64_t kWordBytes = 4;
   std::int64_t words = bytes / kWordBytes;
   std::int64_t width = std::gcd(words, kVectorBytes / kWordBytes);
   KernelWriter writer("clear", step, capabilities);

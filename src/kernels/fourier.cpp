@@ -13,6 +13,7 @@
 
 #include "ir/maths/unit_root.h"
 #include "kernels/kernel_writer.h"
+#include "kernels/tiling.h"
 #include "plan/fourier_passes.h"
 
 namespace plait::kernels {
@@ -29,8 +30,6 @@ constexpr std::int64_t kMaxButterfly = 16;
 // Several workgroups with the usual tile fit on a multiprocessor. A larger tile can save a pass.
 constexpr std::int64_t kUsualTileBytes = 16 << 10;
 constexpr std::int64_t kMaxTileBytes = 32 << 10;
-// A strided pass takes enough columns to use all of each piece that memory delivers.
-constexpr std::int64_t kSectorBytes = 32;
 // The banks of shared memory hold 2^4 points of float32.
 constexpr int kBankBits = 4;
 
@@ -167,6 +166,7 @@ class PassKernel {
   std::int64_t tile_columns() const {
     if (stages_.size() == 1) return kGroupSize;
     auto point_bytes = static_cast<std::int64_t>(2 * itemsize(dtype_));
+    // A strided pass takes enough columns to use whole sectors.
     std::int64_t least = pass_.from.stride > 1 ? kSectorBytes / point_bytes : 1;
     return std::max<std::int64_t>(
         least,

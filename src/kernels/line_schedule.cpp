@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/tiling.h"
 #include "plan/loop_work.h"
 
 namespace plait::kernels {
@@ -19,7 +20,6 @@ constexpr int kBytesInFlight = 64;
 // Along memory, an ordered pass merges its teams on each trip, so its trips are longer. But threads
 // take consecutive tiles, so past a sector each, or a few tiles, a subgroup's loads are scattered.
 constexpr int kOrderedBytesInFlight = 128;
-constexpr int kSectorBytes = 32;
 constexpr int kMaxOrderedChunks = 4;
 // A team need only be large enough to read this much adjacent memory at once.
 constexpr std::int64_t kTeamBytes = 1024;

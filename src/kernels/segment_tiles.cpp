@@ -8,6 +8,7 @@
 
 #include "ir/exchange.h"
 #include "kernels/team_scan.h"
+#include "kernels/tiling.h"
 
 namespace plait::kernels {
 namespace {
@@ -30,7 +31,6 @@ constexpr std::int64_t kMaxBatchCode = 2048;
 constexpr int kMaxSharedBytes = 26624;
 // What a scan across the workgroup may take of it.
 constexpr int kScanBytes = 4096 + 64;
-constexpr int kWordBytes = 4;
 // A thread that would need more loads than this for its own stretch shares them with the others.
 constexpr int kMaxLoadsApart = 4;
 

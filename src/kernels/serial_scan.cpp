@@ -3,6 +3,7 @@
 
 #include "kernels/map.h"
 #include "kernels/scan_map.h"
+#include "kernels/tiling.h"
 #include "plan/loop_work.h"
 
 namespace plait::kernels {
@@ -12,7 +13,6 @@ using plan::Step;
 
 // No longer than a thread's share of a reduction, so that sums are as accurate.
 constexpr std::int64_t kMaxLength = 256;
-constexpr std::int64_t kSectorBytes = 32;
 // What a multiprocessor must have in flight to keep memory busy.
 constexpr std::int64_t kBytesToFill = 32 << 10;
 

@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/tiling.h"
+
 namespace plait::kernels {
 namespace {
 
-constexpr int kWordBytes = 4;
 // A little over powers of two, so that lines of such a length fit with their padding. Workgroups
 // that wait for each other gain from large tiles. The others gain more from being many.
 constexpr int kLargeTileBytes = 35 << 10;

@@ -34,9 +34,6 @@ constexpr int kMinStencilLoads = 3;
 // Fewer rows read too many twice, and more take too many registers.
 constexpr int kStencilRows = 8;
 
-// A narrower store is a read-modify-write on WebGPU.
-constexpr int kWordBytes = 4;
-
 int size_of(DType dtype) { return static_cast<int>(itemsize(dtype)); }
 
 // The axes of the tile that computing a value runs over.

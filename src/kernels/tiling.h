@@ -8,7 +8,12 @@
 
 namespace plait::kernels {
 
+/// A narrower store is a read-modify-write on WebGPU.
+inline constexpr int kWordBytes = 4;
+/// The most that one instruction moves.
 inline constexpr int kVectorBytes = 16;
+/// The least that memory delivers.
+inline constexpr int kSectorBytes = 32;
 
 /// A load or a store of a step.
 struct Access {

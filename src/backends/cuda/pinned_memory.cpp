@@ -91,6 +91,8 @@ void PinnedMemory::copy(const Buffer& from, const Buffer& to, std::size_t bytes)
 
 void* PinnedMemory::allocate_block(std::size_t bytes) {
   if (!host_could_hold(bytes)) return nullptr;
+  // A fork handler may not throw, so it finds its room made.
+  if (saved_.capacity() <= blocks_.size()) saved_.reserve(2 * blocks_.size() + 1);
   LongWork work;
   Stream::Scope scope(stream_);
   void* block = nullptr;
