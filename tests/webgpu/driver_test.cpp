@@ -45,6 +45,18 @@ TEST(WgpuLibrary, AnotherLibraryIsRefused) {
   expect_error<DeviceError>(open_wgpu, {"libm.so.6", "wgpuGetVersion", "wgpu-native 29"});
 }
 
+// Each try makes an instance, which LeakSanitizer would report if it were not released.
+TEST(WgpuLibrary, AMachineWithoutADriverIsToldWhatToInstall) {
+  try {
+    wgpu();
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  ScopedVariable drivers("VK_DRIVER_FILES", "/no/such/driver.json");
+  ScopedVariable older_name("VK_ICD_FILENAMES", "/no/such/driver.json");
+  expect_error<DeviceError>(open_wgpu, {"found no adapter", "Install the Vulkan loader"});
+}
+
 class WebgpuDriver : public test::DriverTest {};
 INSTANTIATE_TEST_SUITE_P(, WebgpuDriver, testing::Values("webgpu"),
                          [](const auto& instance) { return instance.param; });

@@ -288,6 +288,7 @@ struct ComputePassDescriptor {
   X(BufferMapAsync, Future(Handle, Flags, std::size_t, std::size_t, BufferMapCallbackInfo))        \
   X(BufferGetMappedRange, void*(Handle, std::size_t, std::size_t))                                 \
   X(BufferUnmap, void(Handle))                                                                     \
+  X(InstanceRelease, void(Handle))                                                                 \
   X(DeviceRelease, void(Handle))                                                                   \
   X(QueueRelease, void(Handle))                                                                    \
   X(QuerySetRelease, void(Handle))                                                                 \

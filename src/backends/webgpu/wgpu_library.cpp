@@ -88,13 +88,14 @@ class WithoutDisplayProbe {
                   !environment_text("MESA_VK_DEVICE_SELECT") && !environment_text("DRI_PRIME");
 };
 
-std::vector<Adapter> list_adapters(const abi::Functions& api) {
-  WithoutDisplayProbe quiet;
+abi::Handle create_instance(const abi::Functions& api) {
   // OpenGL lacks too much. Any flag will do to replace the defaults, which add debugging layers.
   abi::InstanceExtras extras{.backends = abi::kPrimaryBackends, .flags = abi::kDiscardHalLabels};
   abi::InstanceDescriptor descriptor{.next = &extras.chain};
-  abi::Handle instance = api.CreateInstance(&descriptor);
-  if (instance == nullptr) return {};
+  return api.CreateInstance(&descriptor);
+}
+
+std::vector<Adapter> list_adapters(const abi::Functions& api, abi::Handle instance) {
   std::vector<abi::Handle> handles(api.InstanceEnumerateAdapters(instance, nullptr, nullptr));
   if (!handles.empty()) api.InstanceEnumerateAdapters(instance, nullptr, handles.data());
 
@@ -117,8 +118,11 @@ std::vector<Adapter> list_adapters(const abi::Functions& api) {
 WgpuLibrary open_wgpu() {
   WgpuLibrary library;
   bind_functions(library);
-  library.adapters = list_adapters(library);
+  WithoutDisplayProbe quiet;
+  library.instance = create_instance(library);
+  if (library.instance != nullptr) library.adapters = list_adapters(library, library.instance);
   if (library.adapters.empty()) {
+    if (library.instance != nullptr) library.InstanceRelease(library.instance);
     fail<DeviceError>(
         "wgpu-native found no adapter. Install the Vulkan loader and your GPU's Vulkan driver; on "
         "Debian and Ubuntu, `apt install libvulkan1 mesa-vulkan-drivers` also brings a software "

@@ -18,7 +18,8 @@ struct Adapter {
 };
 
 struct WgpuLibrary : abi::Functions {
-  std::vector<Adapter> adapters;  // Best first, and never empty.
+  abi::Handle instance = nullptr;  // Kept for as long as its adapters.
+  std::vector<Adapter> adapters;   // Best first, and never empty.
 };
 
 /// Opens the library anew. Throws DeviceError with the cause and a remedy.
