@@ -4,6 +4,7 @@ import collections
 import itertools
 import os
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 from . import dtypes, model, runner, table
 from .programs import random_program, special_programs
+from .writer import Line
 
 # Each takes under 10 seconds. A GPU's go to compiling kernels.
 QUICK_COUNTS = {"cpu": 200, "webgpu": 4, "cuda": 12, "check": 60}
@@ -99,6 +101,18 @@ def test_a_wrong_function_is_caught_and_shown_by_a_short_script(tmp_path, capsys
     assert len(failure.splitlines()) < 30
     exec(failure.replace("xp._core._set_fusion(False)", ""), {})
     assert capsys.readouterr().out
+
+
+def test_a_bad_index_that_the_writer_did_not_foresee_is_due_only_at_a_read():
+    # As when `unique_values` of sums that were rounded otherwise is shorter than the writer's.
+    program = (
+        Line("x1 = xp.asarray([0, 2], dtype=xp.int32)", "x1"),
+        Line("x2 = xp.take(x1, x1)", "x2"),
+    )
+    runner.check(program)
+    silent = SimpleNamespace(**vars(plait) | {"take": partial(plait.take, mode="clip")})
+    with pytest.raises(runner.Mismatch, match="it succeeds"):
+        runner.check(program, silent)
 
 
 @pytest.mark.parametrize("dtype", [dtypes.float16, dtypes.float32], ids=str)
