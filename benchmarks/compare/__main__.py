@@ -179,6 +179,8 @@ def report(results: Results, folder: Path) -> None:
     (folder / "table.md").write_text(text)
     print(text)
     draw(functools.partial(chart.draw, results), folder / "chart")
+    draw(functools.partial(chart.draw_summary, results), folder / "summary")
+    say(f"The reports are in {folder}")
 
 
 def draw(drawing: Callable[[list[Path]], None], stem: Path) -> None:
@@ -186,10 +188,9 @@ def draw(drawing: Callable[[list[Path]], None], stem: Path) -> None:
     try:
         drawing(paths)
     except (ImportError, ValueError) as error:
-        say(f"No chart: {error}")
+        say(f"No {stem.name}.svg: {error}")
         for path in paths:
             path.unlink(missing_ok=True)  # It would be that of an earlier run.
-    say(f"The reports are in {stem.parent}")
 
 
 def run_layouts(options: argparse.Namespace) -> bool:
@@ -208,6 +209,7 @@ def run_layouts(options: argparse.Namespace) -> bool:
             say(f"{point.device} {point.seed:4} {figure} {point.work}")
     print(sweep.report(points, options.out))
     draw(functools.partial(sweep.draw, points), options.out / "layouts")
+    say(f"The reports are in {options.out}")
     return all(point.share for point in points)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from .results import Results
 from .table import LEVEL, describe_sizes, figure, is_loss, speedups
 
-INK, FAINT, STRIPE = "#1f2933", "#66727f", "#f3f5f7"
+INK, FAINT, GRID, STRIPE = "#1f2933", "#66727f", "#dde2e7", "#f3f5f7"
 WIN, LOSS = "#b5dcc6", "#f3b8b0"
 MARKS = {
     "NumPy": ("#7d8793", "v"),
@@ -46,8 +46,7 @@ def draw(results: Results, paths: list[Path]) -> None:
         best = (results.best_peer_us(row) or 0) / us
         if best:
             axes.barh(y, best - 1, left=1, height=0.62, color=LOSS if best < 1 else WIN, zorder=2)
-        colour = "#c0392b" if is_loss(best) else "#1b7a4b" if best > 1 + LEVEL else INK
-        _beside(axes, y, figure(us), f"{best:.2f}" if best else "-", colour)
+        _beside(axes, y, figure(us), f"{best:.2f}" if best else "-", _verdict_colour(best))
 
     spare_marks = itertools.cycle(OTHER_PLAIT_MARKS)
     for label, column in ratios.items():
@@ -71,6 +70,42 @@ def draw(results: Results, paths: list[Path]) -> None:
         page.savefig(path, dpi=150)
 
 
+def draw_summary(results: Results, paths: list[Path]) -> None:
+    """One bar a row, from the worst for Plait to the best. Raises as `draw` does."""
+    plait = (results.plaits or [""])[0]
+    pairs = {
+        name: (row.us(plait), results.best_peer_us(row)) for name, row in results.races.items()
+    }
+    bars = sorted((best / ours, name) for name, (ours, best) in pairs.items() if ours and best)
+    if not bars:
+        raise ValueError("it needs times for Plait and for a peer")
+    ratios, names = zip(*bars, strict=True)
+
+    page = importlib.import_module("matplotlib.figure").Figure((9.5, 3.6), layout="constrained")
+    axes = page.add_subplot()
+    colours = [_verdict_colour(ratio) for ratio in ratios]
+    axes.bar(names, [ratio - 1 for ratio in ratios], bottom=1, color=colours)
+    axes.axhline(1, color=INK, linewidth=0.8)
+    axes.set_title(_title(results, plait), loc="left", color=INK)
+    axes.set_yscale("log")
+    axes.set_yticks(TICKS, [f"{tick:g}" for tick in TICKS])
+    axes.minorticks_off()
+    axes.set_ylim(min(ratios[0], 1) / 1.2, max(ratios[-1], 2) * 1.2)
+    axes.set_ylabel("Best peer's time / Plait's", color=FAINT)
+    axes.tick_params(length=0, labelsize=8, colors=INK)
+    axes.tick_params("x", labelrotation=90)
+    axes.margins(x=0.005)
+    axes.spines[:].set_visible(False)
+    axes.grid(axis="y", color=GRID, linewidth=0.6)
+    axes.set_axisbelow(True)
+    for path in paths:
+        page.savefig(path, dpi=150)
+
+
+def _verdict_colour(speedup: float) -> str:
+    return "#c0392b" if is_loss(speedup) else "#1b7a4b" if speedup > 1 + LEVEL else INK
+
+
 def _title(results: Results, plait: str) -> str:
     best = speedups(results, plait, results.best_peer_us)
     if not best:
@@ -88,7 +123,7 @@ def _frame(axes: Any, names: list[str], least: float, most: float) -> None:
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(length=0, labelsize=9, colors=INK)
     axes.spines[:].set_visible(False)
-    axes.grid(axis="x", color="#dde2e7", linewidth=0.6)
+    axes.grid(axis="x", color=GRID, linewidth=0.6)
     axes.set_axisbelow(True)
     for y in range(0, len(names), 2):
         axes.axhspan(y - 0.5, y + 0.5, color=STRIPE, linewidth=0, zorder=0)

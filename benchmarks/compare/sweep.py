@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .chart import FAINT, INK
+from .chart import FAINT, GRID, INK
 from .layouts import DTYPES, MAX_BASE_SHARE, Layout, draw_layout
 from .libraries import Library
 from .measure import sample, time_batches
@@ -113,7 +113,7 @@ def draw(points: list[Point], paths: list[Path]) -> None:
     axes.set_xticks([])
     axes.margins(x=0.005)
     axes.spines[:].set_visible(False)
-    axes.grid(axis="y", color="#dde2e7", linewidth=0.6)
+    axes.grid(axis="y", color=GRID, linewidth=0.6)
     axes.set_axisbelow(True)
     axes.legend(frameon=False, ncols=len(COLOURS), loc="upper left")
     for path in paths:

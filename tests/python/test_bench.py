@@ -168,3 +168,6 @@ def test_the_chart_names_every_row_and_library(tmp_path):
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     chart = (tmp_path / "chart.svg").read_text()
     assert all(f"<!-- {text} -->" in chart for text in ["add", "nbody", "JAX", "Plait webgpu"])
+    summary = (tmp_path / "summary.svg").read_text()
+    assert summary.index("<!-- nbody -->") < summary.index("<!-- add -->")
+    assert "<!-- stencil -->" not in summary
