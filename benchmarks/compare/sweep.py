@@ -14,7 +14,7 @@ import numpy as np
 from .chart import FAINT, GRID, INK
 from .layouts import DTYPES, MAX_BASE_SHARE, Layout, draw_layout
 from .libraries import Library
-from .measure import sample, time_batches
+from .measure import Sample, sample, time_batches
 from .workloads import Array
 
 LEAST_BYTES = 256 << 20
@@ -22,6 +22,8 @@ BREVITY = 10
 COLOURS = {"map": "#0072b2", "sum": "#009e73", "max": "#e69f00", "scan": "#d55e00"}
 # A prime, so that no stride meets the same elements over and over.
 PERIOD = 1_000_003
+# A broadcast operand does not cancel, so float32 sums of it grow until they are rounded.
+TOLERANCE = 1e-5
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Point:
 
 
 def _elements(library: Library, dtype: str, count: int) -> list[Array]:
-    """One array for each operand. Small integers that cancel keep every sum exact."""
+    """One array for each operand. Small integers that cancel keep most sums exact."""
     half = np.random.default_rng(0).integers(-2, 3, PERIOD // 2)
     period = np.random.default_rng(1).permutation(np.concatenate([half, -half, [0]])).astype(dtype)
     xp = library.xp
@@ -57,9 +59,17 @@ def _views(library: Library, layout: Layout, elements: list[Array]) -> list[Arra
 def _expected(reference: Library, layout: Layout, elements: list[Array]) -> Array:
     views = _views(reference, layout, elements)
     xp, dtype = reference.xp, views[0].dtype
-    if layout.dtype == "float16":
-        views = [xp.astype(x, xp.float32) for x in views]
+    if layout.dtype in ("float16", "float32"):
+        views = [xp.astype(x, xp.float64) for x in views]
     return xp.astype(layout.compute(xp, *views), dtype)
+
+
+def agree(got: Sample, wanted: Sample) -> bool:
+    if got.shape != wanted.shape:
+        return False
+    if wanted.values.dtype == np.float32:
+        return np.allclose(got.values, wanted.values, rtol=TOLERANCE, atol=0)
+    return np.array_equal(got.values, wanted.values)
 
 
 def _seconds(plait: Library, call: Callable[[], Array]) -> float:
@@ -81,7 +91,7 @@ def run(
             is_right = True
             if reference is not None:
                 wanted = sample(reference, _expected(reference, layout, make(reference)))
-                is_right = got.shape == wanted.shape and np.array_equal(got.values, wanted.values)
+                is_right = agree(got, wanted)
             seconds = _seconds(plait, call)
             share = layout.moved_bytes() / seconds / copy_bandwidth if is_right else 0
             yield Point(seed, plait.label, layout.kind, str(layout), seconds * 1e6, share)

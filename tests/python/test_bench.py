@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
@@ -13,7 +14,9 @@ from compare import __main__ as bench
 from compare import measure, table
 from compare.inputs import Sizes
 from compare.layouts import Layout, Operand
+from compare.measure import Sample
 from compare.results import Cell, Column, Results, Row
+from compare.sweep import agree
 from compare.workloads import WORKLOADS
 
 QUICK = ["--device", "cpu", "--peers", "numpy", "--shrink", "4096", "--warm-up", "0"]
@@ -127,6 +130,21 @@ def test_a_wrong_layout_gets_no_share(monkeypatch, tmp_path):
     )
     status, points = sweep(tmp_path)
     assert status == 1 and not any(point["share"] for point in points)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "got", "wanted", "is_right"),
+    [
+        ("float32", 2**27 + 16, 2**27, True),
+        ("float32", 2**27 + 4096, 2**27, False),
+        ("float32", 50_001, 50_000, False),
+        ("int32", 2**27 + 1, 2**27, False),
+        ("float64", 2**27 + 1, 2**27, False),
+    ],
+)
+def test_a_layout_may_differ_only_by_the_rounding_of_float32(dtype, got, wanted, is_right):
+    samples = [Sample((1,), np.array([value], dtype)) for value in (got, wanted)]
+    assert agree(*samples) == is_right
 
 
 @pytest.mark.parametrize(
