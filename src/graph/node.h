@@ -67,11 +67,12 @@ class Exposure;
 class Node;
 
 /// One node's use of another. The uses of a node form a list, so that a write can find them.
+/// It has no initialisers, since every node would then clear three, used or not.
 struct Edge {
-  Node* input = nullptr;
-  Node* reader = nullptr;
-  Edge* previous = nullptr;
-  Edge* next = nullptr;
+  Node* input;
+  Node* reader;
+  Edge* previous;
+  Edge* next;
 };
 
 /// An array's value, which never changes unless it has an `exposure`. Evaluation turns any node
