@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <unordered_map>
@@ -11,32 +12,58 @@
 
 namespace plait {
 
-/// Drops the least recently used entry when full. Whoever still holds that entry keeps it alive.
+/// Drops the least recently used entries once their weights pass the capacity. One that is held
+/// elsewhere counts as in use and stays: dropping it would free nothing, and have it made twice.
 template <class T>
 class LruCache {
  public:
-  explicit LruCache(std::size_t capacity) : capacity_(capacity) {}
+  using Weigh = std::size_t (*)(const T&);
+
+  explicit LruCache(std::size_t capacity, Weigh weigh = one) : capacity_(capacity), weigh_(weigh) {}
+
+  bool contains(const Digest& key) const { return index_.contains(key); }
 
   template <class Make>
   std::shared_ptr<T> find_or_make(const Digest& key, const Make& make) {
     if (auto found = index_.find(key); found != index_.end()) {
       entries_.splice(entries_.begin(), entries_, found->second);
-      return found->second->second;
+      return found->second->value;
     }
     std::shared_ptr<T> made = make();
-    entries_.emplace_front(key, made);
-    index_.emplace(key, entries_.begin());
-    if (entries_.size() > capacity_) {
-      index_.erase(entries_.back().first);
-      entries_.pop_back();
-    }
+    Entries fresh = {{key, made, weigh_(*made)}};  // Apart, in case the index finds no memory.
+    index_.emplace(key, fresh.begin());
+    entries_.splice(entries_.begin(), fresh);
+    weight_ += entries_.front().weight;
+    shrink();
     return made;
   }
 
  private:
-  using Entries = std::list<std::pair<Digest, std::shared_ptr<T>>>;
+  struct Entry {
+    Digest key;
+    std::shared_ptr<T> value;
+    std::size_t weight;
+  };
+  using Entries = std::list<Entry>;
+
+  static std::size_t one(const T& /*value*/) { return 1; }
+
+  void shrink() {
+    for (std::size_t unseen = entries_.size(); unseen > 0 && weight_ > capacity_; --unseen) {
+      auto oldest = std::prev(entries_.end());
+      if (oldest->value.use_count() > 1) {
+        entries_.splice(entries_.begin(), entries_, oldest);
+        continue;
+      }
+      weight_ -= oldest->weight;
+      index_.erase(oldest->key);
+      entries_.pop_back();
+    }
+  }
 
   std::size_t capacity_;
+  Weigh weigh_;
+  std::size_t weight_ = 0;
   Entries entries_;  // Most recently used first.
   std::unordered_map<Digest, typename Entries::iterator, DigestHash> index_;
 };

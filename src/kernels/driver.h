@@ -1,6 +1,7 @@
 // What the GPU algorithms need of a device.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -42,7 +43,10 @@ struct Capabilities {
 /// A compiled program. It may be destroyed while its launches are still queued.
 class Kernel {
  public:
+  explicit Kernel(std::size_t its_code_bytes) : code_bytes(its_code_bytes) {}
   virtual ~Kernel() = default;
+
+  const std::size_t code_bytes;  // Of the binary or the text that the device was given.
 };
 
 /// The most loop iterations, nested ones included, that a thread may run. lavapipe silently ends

@@ -1,19 +1,18 @@
-// Compiles each kernel once, and launches the kernels of a step.
+// Launches the kernels of a step.
 #include "kernels/gpu_executor.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <fstream>
 #include <numeric>
 #include <unordered_set>
 #include <utility>
 
 #include "core/counters.h"
-#include "core/environment.h"
-#include "core/fail.h"
-#include "core/failure_points.h"
 #include "core/trace.h"
 #include "core/waits.h"
 #include "kernels/gpu_batch.h"
+#include "kernels/kernel_cache.h"
 #include "kernels/recipe.h"
 #include "plan/traced.h"
 #include "plan/traffic.h"
@@ -21,22 +20,9 @@
 namespace plait::kernels {
 namespace {
 
-constexpr std::size_t kMaxKernels = 4096;
 // More operands than this gain nothing from fusing, and cost registers.
 constexpr int kMaxStepBuffers = 48;
 constexpr std::int64_t kRowsPerMultiprocessor = 2;
-
-void dump(const Driver& driver, const ir::Program& program) {
-  auto folder = environment_text("PLAIT_DUMP_KERNELS");
-  if (!folder) return;
-  const char* suffix = driver.info().name.starts_with("cuda") ? "cu" : "wgsl";
-  if (driver.capabilities().checks) suffix = "txt";
-  std::string path = fmt::format("{}/{}.{}", *folder, program.digest.hex(), suffix);
-  std::string source = driver.source(program);  // A kernel that is refused leaves no file.
-  if (!(std::ofstream(path) << source)) {
-    fail<FileError>("PLAIT_DUMP_KERNELS: cannot write {}", path);
-  }
-}
 
 class GpuKernel final : public plan::PreparedKernel {
  public:
@@ -106,11 +92,14 @@ class GpuExecutor final : public plan::Executor, public plan::Batching {
     std::vector<const Recipe*> recipes = std::exchange(waiting_, {});
     auto* compiler = dynamic_cast<ParallelCompiler*>(driver_.get());
     if (compiler == nullptr) return;
-    if (met_.size() > kMaxKernels) met_.clear();
+    std::unordered_set<Digest, DigestHash> met;
     std::vector<const ir::Program*> programs;
     for (const Recipe* recipe : recipes) {
       for (const Launch& launch : recipe->launches) {
-        if (met_.insert(launch.program.digest).second) programs.push_back(&launch.program);
+        const ir::Program& program = launch.program;
+        if (!kernels_.contains(program) && met.insert(program.digest).second) {
+          programs.push_back(&program);
+        }
       }
     }
     if (programs.size() < 2) return;
@@ -120,14 +109,13 @@ class GpuExecutor final : public plan::Executor, public plan::Batching {
   }
 
   std::shared_ptr<Kernel> kernel_for(const ir::Program& program) {
-    return kernels_.find_or_make(program.digest, [&] { return compiled(*driver_, program); });
+    return kernels_.find_or_compile(program);
   }
 
  private:
   std::unique_ptr<Driver> driver_;
-  LruCache<Kernel> kernels_{kMaxKernels};
+  KernelCache kernels_{*driver_};
   std::vector<const Recipe*> waiting_;
-  std::unordered_set<Digest, DigestHash> met_;  // Programs that are likely to be in `kernels_`.
   GpuBatch* batch_ = nullptr;
 };
 
@@ -232,22 +220,6 @@ std::unique_ptr<plan::PreparedStep> GpuExecutor::prepare(const plan::Step& step)
 }  // namespace
 
 std::unique_ptr<plan::PreparedStep> Driver::prepare_routine(const plan::Step&) { return nullptr; }
-
-std::shared_ptr<Kernel> compiled(Driver& driver, const ir::Program& program) {
-  LongWork work;
-  trace::Span span("compile", "compile ", program.name);
-  dump(driver, program);
-  may_fail_at(FailurePoint::compile);
-  std::shared_ptr<Kernel> kernel;
-  try {
-    kernel = driver.compile(program);
-  } catch (const MemoryError&) {
-    driver.memory().trim();  // Code needs room on the device too.
-    kernel = driver.compile(program);
-  }
-  ++counters().compiles;
-  return kernel;
-}
 
 std::unique_ptr<plan::Executor> make_gpu_executor(std::unique_ptr<Driver> driver) {
   return std::make_unique<GpuExecutor>(std::move(driver));

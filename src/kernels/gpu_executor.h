@@ -8,9 +8,6 @@
 
 namespace plait::kernels {
 
-/// Compiles a program, and shows that in the counters, the trace and PLAIT_DUMP_KERNELS.
-std::shared_ptr<Kernel> compiled(Driver& driver, const ir::Program& program);
-
 /// Runs steps on `driver` with the algorithms of this folder.
 std::unique_ptr<plan::Executor> make_gpu_executor(std::unique_ptr<Driver> driver);
 

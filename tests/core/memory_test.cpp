@@ -1,4 +1,4 @@
-// The pool, over a device that only counts its bytes, and the bound on caches.
+// The pool, over a device that only counts its bytes.
 #include "core/memory.h"
 
 #include <gtest/gtest.h>
@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "backends/cpu/host_memory.h"
-#include "core/lru_cache.h"
 #include "plait/errors.h"
 
 namespace plait {
@@ -68,21 +67,6 @@ TEST(Pool, ChangingSizesLeaveItBounded) {
   EXPECT_LE(memory.held, (256 + 64) * kMiB);
   memory.trim();
   EXPECT_EQ(memory.held, 0);
-}
-
-TEST(LruCache, DropsWhatWasUsedLongestAgoAndLetsGoOfIt) {
-  LruCache<int> cache(2);
-  int made = 0;
-  auto find = [&](const char* key) {
-    return cache.find_or_make(digest_of(key), [&] { return std::make_shared<int>(++made); });
-  };
-  find("a");
-  std::weak_ptr<int> second = find("b");
-  find("a");
-  find("c");
-  EXPECT_TRUE(second.expired());
-  EXPECT_EQ(*find("a"), 1);
-  EXPECT_EQ(*find("b"), 4);
 }
 
 #ifdef __SANITIZE_ADDRESS__

@@ -16,7 +16,7 @@ class HostDriver final : public kernels::Driver {
   }
 
   std::unique_ptr<kernels::Kernel> compile(const ir::Program& program) override {
-    auto kernel = std::make_unique<Kernel>();
+    auto kernel = std::make_unique<Kernel>(std::span(program.code).size_bytes());
     kernel->prepared = executor_.prepare(program);
     return kernel;
   }
@@ -28,6 +28,7 @@ class HostDriver final : public kernels::Driver {
 
  private:
   struct Kernel : kernels::Kernel {
+    using kernels::Kernel::Kernel;
     std::unique_ptr<plan::PreparedKernel> prepared;
   };
 

@@ -20,7 +20,10 @@ constexpr int kMultiprocessors = 8;
 
 struct InterpretedKernel final : kernels::Kernel {
   explicit InterpretedKernel(const ir::Program& kernel)
-      : program(kernel), interpreter(program, true), uses(storage_uses(program)) {}
+      : Kernel(std::span(kernel.code).size_bytes()),
+        program(kernel),
+        interpreter(program, true),
+        uses(storage_uses(program)) {}
 
   ir::Program program;
   cpu::Interpreter interpreter;

@@ -51,7 +51,10 @@ SmallVector<std::size_t> with_narrow_atomics(const ir::Program& program) {
 class Module final : public kernels::Kernel {
  public:
   Module(const Stream& stream, const ir::Program& program, const std::string& image)
-      : group_size(program.group_size), padded(with_narrow_atomics(program)), stream_(stream) {
+      : Kernel(image.size()),
+        group_size(program.group_size),
+        padded(with_narrow_atomics(program)),
+        stream_(stream) {
     const DriverApi& api = stream.api;
     Stream::Scope scope(stream);
     api.check(api.load_module(&module_, image.c_str()), "loading a kernel");

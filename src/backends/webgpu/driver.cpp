@@ -76,8 +76,8 @@ bool has_loops(const ir::Program& lowered) {
 }
 
 struct Kernel final : kernels::Kernel {
-  Kernel(Queue& its_queue, std::unique_ptr<Pipeline> compiled)
-      : queue(its_queue), pipeline(std::move(compiled)) {}
+  Kernel(Queue& its_queue, std::unique_ptr<Pipeline> compiled, std::size_t source_bytes)
+      : kernels::Kernel(source_bytes), queue(its_queue), pipeline(std::move(compiled)) {}
   ~Kernel() override { queue.forget(*pipeline); }
 
   Queue& queue;
@@ -128,7 +128,8 @@ class Driver final : public kernels::Driver {
     Shader text = emit_wgsl(lowered, is_watched);
     // wgpu takes it on trust that a label is UTF-8.
     auto kernel = std::make_unique<Kernel>(
-        queue_, device_->create_pipeline(ir::identifier(program.name), text.source, text.writable));
+        queue_, device_->create_pipeline(ir::identifier(program.name), text.source, text.writable),
+        text.source.size());
     kernel->parameters = program.parameters;
     kernel->buffers = std::move(text.buffers);
     kernel->writable = std::move(text.writable);

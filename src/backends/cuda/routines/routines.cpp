@@ -11,9 +11,8 @@
 #include "backends/cuda/routines/solver.h"
 #include "core/counters.h"
 #include "core/fail.h"
-#include "core/lru_cache.h"
 #include "graph/routine.h"
-#include "kernels/gpu_executor.h"
+#include "kernels/kernel_cache.h"
 
 namespace plait::cuda {
 namespace {
@@ -21,7 +20,7 @@ namespace {
 // The releases whose libraries have the entry points as they are declared here.
 constexpr int kOldestCuda = 12;
 constexpr int kNewestCuda = 13;
-constexpr std::size_t kMaxKernels = 256;
+constexpr std::size_t kMaxCodeBytes = std::size_t{4} << 20;  // Of the kernels that help a library.
 
 }  // namespace
 
@@ -63,10 +62,9 @@ void make_room(const Gpu& gpu) {
 void launch(const Gpu& gpu, const ir::Program& program, std::int64_t groups,
             std::span<const Buffer* const> buffers, std::span<const Bits> parameters) {
   // Never destroyed, since the driver may be gone by then.
-  static auto* const kCaches = new std::map<int, LruCache<kernels::Kernel>>;
-  auto& cache = kCaches->try_emplace(gpu.stream.ordinal, kMaxKernels).first->second;
-  auto kernel =
-      cache.find_or_make(program.digest, [&] { return kernels::compiled(gpu.driver, program); });
+  static auto* const kCaches = new std::map<int, kernels::KernelCache>;
+  auto& cache = kCaches->try_emplace(gpu.stream.ordinal, gpu.driver, kMaxCodeBytes).first->second;
+  auto kernel = cache.find_or_compile(program);
   gpu.driver.launch(*kernel, static_cast<std::uint32_t>(groups), buffers, parameters);
   ++counters().launches;
 }
