@@ -6,7 +6,6 @@
 #include <list>
 #include <memory>
 #include <unordered_map>
-#include <utility>
 
 #include "core/hash.h"
 
@@ -21,6 +20,7 @@ class LruCache {
 
   explicit LruCache(std::size_t capacity, Weigh weigh = one) : capacity_(capacity), weigh_(weigh) {}
 
+  /// Asking does not count as a use.
   bool contains(const Digest& key) const { return index_.contains(key); }
 
   template <class Make>
@@ -34,9 +34,12 @@ class LruCache {
     index_.emplace(key, fresh.begin());
     entries_.splice(entries_.begin(), fresh);
     weight_ += entries_.front().weight;
-    shrink();
+    shrink_to(capacity_);
     return made;
   }
+
+  /// Drops all that is not held elsewhere. `make` may call it.
+  void trim() { shrink_to(0); }
 
  private:
   struct Entry {
@@ -48,8 +51,8 @@ class LruCache {
 
   static std::size_t one(const T& /*value*/) { return 1; }
 
-  void shrink() {
-    for (std::size_t unseen = entries_.size(); unseen > 0 && weight_ > capacity_; --unseen) {
+  void shrink_to(std::size_t most) {
+    for (std::size_t unseen = entries_.size(); unseen > 0 && weight_ > most; --unseen) {
       auto oldest = std::prev(entries_.end());
       if (oldest->value.use_count() > 1) {
         entries_.splice(entries_.begin(), entries_, oldest);

@@ -49,6 +49,7 @@ class GpuExecutor final : public plan::Executor, public plan::Batching {
   const BackendInfo& info() const override { return driver_->info(); }
   Memory& memory() override { return driver_->memory(); }
   Driver& driver() { return *driver_; }
+  KernelCache& kernels() { return kernels_; }
   GpuBatch* const& batch() const { return batch_; }
 
   plan::PlanLimits limits() const override {
@@ -70,8 +71,9 @@ class GpuExecutor final : public plan::Executor, public plan::Batching {
   }
 
   std::unique_ptr<plan::PreparedKernel> prepare(const ir::Program& kernel) override {
-    return plan::traced(std::make_unique<GpuKernel>(*driver_, batch_, kernel_for(kernel)), kernel,
-                        *this);
+    return plan::traced(
+        std::make_unique<GpuKernel>(*driver_, batch_, kernels_.find_or_compile(kernel)), kernel,
+        *this);
   }
 
   std::string source(const ir::Program& kernel) const override { return driver_->source(kernel); }
@@ -108,10 +110,6 @@ class GpuExecutor final : public plan::Executor, public plan::Batching {
     compiler->compile_ahead(programs);
   }
 
-  std::shared_ptr<Kernel> kernel_for(const ir::Program& program) {
-    return kernels_.find_or_compile(program);
-  }
-
  private:
   std::unique_ptr<Driver> driver_;
   KernelCache kernels_{*driver_};
@@ -139,7 +137,8 @@ class GpuStep final : public plan::PreparedStep {
     if (kernels_.empty()) executor_.compile_waiting();
     while (kernels_.size() < recipe_.launches.size()) {
       ir::Program& program = recipe_.launches[kernels_.size()].program;
-      kernels_.emplace_back(executor_.driver(), executor_.batch(), executor_.kernel_for(program));
+      kernels_.emplace_back(executor_.driver(), executor_.batch(),
+                            executor_.kernels().find_or_compile(program));
       program.code = {};  // Many cached plans share one kernel, and need not each keep its code.
       program.code.shrink_to_fit();
     }

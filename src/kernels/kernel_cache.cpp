@@ -28,8 +28,9 @@ void dump(const Driver& driver, const ir::Program& program) {
 }  // namespace
 
 KernelCache::KernelCache(Driver& driver, std::size_t max_code_bytes)
-    : driver_(driver),
-      kernels_(max_code_bytes, [](const Kernel& kernel) { return kernel.code_bytes; }) {}
+    : driver_(driver), kernels_(max_code_bytes, [](const Kernel& kernel) {
+        return kOverheadBytes + kernel.code_bytes;
+      }) {}
 
 std::shared_ptr<Kernel> KernelCache::find_or_compile(const ir::Program& program) {
   return kernels_.find_or_make(program.digest, [&] { return compile(program); });
@@ -44,6 +45,7 @@ std::shared_ptr<Kernel> KernelCache::compile(const ir::Program& program) {
   try {
     kernel = driver_.compile(program);
   } catch (const MemoryError&) {
+    kernels_.trim();
     driver_.memory().trim();  // Code needs room on the device too.
     kernel = driver_.compile(program);
   }

@@ -9,11 +9,14 @@
 
 namespace plait::kernels {
 
+/// Drivers take memory in proportion to a kernel's code, and kernels differ a hundredfold in size,
+/// so the bound is on their code and not on their number. Only the kernels that plans and users
+/// hold can take it past that: a loop must never compile again.
 class KernelCache {
  public:
-  /// Drivers take memory in proportion to a kernel's code, and kernels differ a hundredfold in
-  /// size, so the bound is on `Kernel::code_bytes` and not on their number.
   static constexpr std::size_t kMaxCodeBytes = std::size_t{32} << 20;
+  /// Counted for each kernel, since even an empty one costs a driver about as much as this code.
+  static constexpr std::size_t kOverheadBytes = std::size_t{8} << 10;
 
   explicit KernelCache(Driver& driver, std::size_t max_code_bytes = kMaxCodeBytes);
 

@@ -3,12 +3,16 @@
 
 #include <array>
 
+#include "cpu/host_driver.h"
 #include "ir/driver_fixture.h"
+#include "plait/errors.h"
 
 namespace plait::test {
 namespace {
 
 PLAIT_DRIVER_SUITE(KernelCaches);
+
+constexpr std::size_t kOverhead = kernels::KernelCache::kOverheadBytes;
 
 // Mixes `term` into each element, `times` times, in a way that depends on the order of kernels.
 ir::Program mix(std::uint32_t term, int times = 1) {
@@ -20,9 +24,9 @@ ir::Program mix(std::uint32_t term, int times = 1) {
   return builder.finish();
 }
 
-TEST_P(KernelCaches, DropKernelsWhoseLaunchesAreStillQueued) {
+TEST_P(KernelCaches, DropOldKernelsAndLoseNoneOfTheirLaunches) {
   constexpr std::uint32_t kKernels = 8;
-  kernels::KernelCache cache(driver(), 3 * compile(mix(1))->code_bytes);
+  kernels::KernelCache cache(driver(), 3 * (kOverhead + compile(mix(1))->code_bytes));
   Column expected{uint32, std::vector<Bits>(kGroupSize)};
   Buffer array = upload(expected);
   std::array<const Buffer*, 1> buffers = {&array};
@@ -38,12 +42,53 @@ TEST_P(KernelCaches, DropKernelsWhoseLaunchesAreStillQueued) {
 }
 
 TEST_P(KernelCaches, HoldFewerKernelsIfTheyAreLarge) {
-  ir::Program large = mix(1, 400);
-  kernels::KernelCache cache(driver(), compile(large)->code_bytes);
+  ir::Program large = mix(1, 2000);
+  kernels::KernelCache cache(driver(), kOverhead + compile(large)->code_bytes);
   for (std::uint32_t term : {1, 2}) cache.find_or_compile(mix(term));
   EXPECT_TRUE(cache.contains(mix(1)));
   cache.find_or_compile(large);
   EXPECT_FALSE(cache.contains(mix(1)) || cache.contains(mix(2)));
+}
+
+TEST_P(KernelCaches, ChargeEvenTheSmallestKernel) {
+  kernels::KernelCache cache(driver(), 2 * kOverhead);
+  for (std::uint32_t term : {1, 2}) cache.find_or_compile(mix(term));
+  EXPECT_FALSE(cache.contains(mix(1)));
+}
+
+// It has room for two kernels at a time.
+struct CrampedDriver final : kernels::Driver {
+  struct Kernel final : kernels::Kernel {
+    explicit Kernel(std::shared_ptr<int> its_room)
+        : kernels::Kernel(1), room(std::move(its_room)) {}
+    std::shared_ptr<int> room;
+  };
+
+  const BackendInfo& info() const override { return host->info(); }
+  Memory& memory() override { return host->memory(); }
+  const kernels::Capabilities& capabilities() const override { return host->capabilities(); }
+  std::string source(const ir::Program& program) const override { return host->source(program); }
+  std::unique_ptr<kernels::Kernel> compile(const ir::Program&) override {
+    if (room.use_count() > 2) throw MemoryError("no room for code");
+    return std::make_unique<Kernel>(room);
+  }
+  void launch(kernels::Kernel&, std::uint32_t, std::span<const Buffer* const>,
+              std::span<const Bits>) override {}
+
+  std::unique_ptr<kernels::Driver> host = open_host_driver();
+  std::shared_ptr<int> room = std::make_shared<int>();
+};
+
+TEST(KernelCache, GivesUpIdleKernelsWhenTheDeviceHasNoRoomForAnother) {
+  CrampedDriver driver;
+  kernels::KernelCache cache(driver);
+  auto first = cache.find_or_compile(mix(1));
+  cache.find_or_compile(mix(2));
+  auto third = cache.find_or_compile(mix(3));
+  EXPECT_FALSE(cache.contains(mix(2)));
+  EXPECT_THROW(cache.find_or_compile(mix(4)), MemoryError);
+  EXPECT_EQ(cache.find_or_compile(mix(1)), first);
+  EXPECT_EQ(cache.find_or_compile(mix(3)), third);
 }
 
 }  // namespace

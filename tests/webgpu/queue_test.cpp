@@ -12,6 +12,11 @@ namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 
+struct CountedBindGroup final : BindGroup {
+  explicit CountedBindGroup(std::shared_ptr<int> its_token) : token(std::move(its_token)) {}
+  std::shared_ptr<int> token;
+};
+
 // It finishes no work until it is waited for.
 struct CountingDevice final : Device {
   const DeviceFacts& facts() const override { return its_facts; }
@@ -25,7 +30,7 @@ struct CountingDevice final : Device {
   std::unique_ptr<BindGroup> create_bind_group(const Pipeline&, const GpuBuffer&, std::size_t,
                                                std::span<GpuBuffer* const>) override {
     ++bind_groups;
-    return std::make_unique<BindGroup>();
+    return std::make_unique<CountedBindGroup>(token);
   }
   void dispatch(const Pipeline&, const BindGroup&, std::uint32_t, std::uint32_t x,
                 std::uint32_t y) override {
@@ -47,10 +52,12 @@ struct CountingDevice final : Device {
   void resolve_timestamps(const QuerySet&, std::uint32_t, const GpuBuffer&) override {}
 
   std::size_t unfinished_writes() const { return written.back() - written[finished]; }
+  long living_bind_groups() const { return token.use_count() - 1; }
 
   DeviceFacts its_facts = {.max_binding_bytes = std::uint64_t{1} << 40, .uniform_alignment = 256};
   bool is_full = false;
   int bind_groups = 0;
+  std::shared_ptr<int> token = std::make_shared<int>();  // Each bind group shares it.
   std::array<std::uint64_t, 2> grid = {};
   Submission submitted = 0;
   Submission finished = 0;
@@ -102,6 +109,25 @@ TEST_F(WebgpuQueue, BoundsHowFarTheHostRunsAhead) {
   std::vector<std::byte> bytes(kMiB);
   for (int i = 0; i < 1000; ++i) queue.upload(bytes.data(), buffer, kMiB);
   EXPECT_LT(device.unfinished_writes(), 200 * kMiB);
+}
+
+TEST_F(WebgpuQueue, BoundsTheBindGroupsOfAllPipelinesTogether) {
+  std::vector<Pipeline> pipelines(200);
+  for (std::vector<Buffer> buffers; buffers.size() < 200;) {
+    std::array<const Buffer*, 1> bound = {&buffers.emplace_back(queue.allocate(256))};
+    for (const Pipeline& each : pipelines) queue.dispatch(each, 1, std::array{1U}, bound);
+    ASSERT_LT(device.living_bind_groups(), 10'000);
+  }
+}
+
+TEST_F(WebgpuQueue, PipelinesThatComeAndGoTakeOnlyTheirOwnBindGroups) {
+  launch(1);
+  for (int i = 0; i < 20'000; ++i) {
+    Pipeline passing;
+    queue.dispatch(passing, 1, std::array{1U}, std::array<const Buffer*, 1>{&buffer});
+    queue.forget(passing);
+  }
+  EXPECT_EQ(device.living_bind_groups(), 1);
 }
 
 TEST_F(WebgpuQueue, KeepsGridsAndOffsetsWithinTheirLimits) {

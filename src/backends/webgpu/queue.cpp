@@ -25,8 +25,8 @@ constexpr std::uint64_t kMaxBatchGroups = 8192;
 constexpr std::size_t kMaxSubmissionsInFlight = 32;
 constexpr std::size_t kMaxHeldBytes = std::size_t{64} << 20;
 
-// Enough for a replay that runs one kernel on many arrays.
-constexpr std::size_t kMaxBindGroupsPerPipeline = 512;
+// For all pipelines together. Enough for a long replay.
+constexpr std::size_t kMaxBindGroups = 8192;
 
 // A plain write never waits, but stages through fresh memory, which is slow for large ones.
 constexpr std::size_t kMaxPlainWriteBytes = std::size_t{1} << 20;
@@ -78,7 +78,7 @@ void* Queue::allocate_block(std::size_t bytes) {
 }
 
 void Queue::free_block(void* block, std::size_t bytes) noexcept {
-  bind_groups_.clear();  // They would keep its memory.
+  drop_bind_groups();  // They would keep its memory.
   delete static_cast<Block*>(block);
   batch_.held_bytes += bytes;
 }
@@ -261,11 +261,22 @@ const BindGroup& Queue::bind_group(const Pipeline& pipeline, std::size_t uniform
                                    std::span<const Buffer* const> buffers) {
   bound_.clear();
   for (const Buffer* buffer : buffers) bound_.push_back(&use(*buffer));
+  if (bind_group_count_ >= kMaxBindGroups) drop_bind_groups();
   auto& kept = bind_groups_[&pipeline];
   if (auto found = kept.find(bound_); found != kept.end()) return *found->second;
-  if (kept.size() >= kMaxBindGroupsPerPipeline) kept.clear();
   auto group = device_.create_bind_group(pipeline, *uniform_buffer_, uniform_bytes, bound_);
-  return *kept.emplace(bound_, std::move(group)).first->second;
+  auto added = kept.emplace(bound_, std::move(group)).first;
+  ++bind_group_count_;
+  return *added->second;
+}
+
+void Queue::drop_bind_groups() noexcept {
+  bind_groups_.clear();
+  bind_group_count_ = 0;
+}
+
+void Queue::forget(const Pipeline& pipeline) noexcept {
+  if (auto kept = bind_groups_.extract(&pipeline)) bind_group_count_ -= kept.mapped().size();
 }
 
 void Queue::in_one_submission(const std::function<void()>& record) {

@@ -31,7 +31,7 @@ class Queue final : public Memory {
   void dispatch(const Pipeline& pipeline, std::uint32_t groups,
                 std::span<const std::uint32_t> uniforms, std::span<const Buffer* const> buffers);
   /// Drops what is kept for a pipeline that is about to be destroyed.
-  void forget(const Pipeline& pipeline) noexcept { bind_groups_.erase(&pipeline); }
+  void forget(const Pipeline& pipeline) noexcept;
 
   /// If set, it ends each download and `synchronize`, with no command left unsubmitted. It may
   /// throw.
@@ -85,6 +85,7 @@ class Queue final : public Memory {
                 std::size_t bytes);
   const BindGroup& bind_group(const Pipeline& pipeline, std::size_t uniform_bytes,
                               std::span<const Buffer* const> buffers);
+  void drop_bind_groups() noexcept;
   void write(const std::byte* from, const Buffer& to, std::size_t bytes);
   /// Where these words are in the uniform buffer, with `room` words from there to bind.
   std::size_t place_uniforms(std::span<const std::uint32_t> words, std::size_t room);
@@ -118,7 +119,8 @@ class Queue final : public Memory {
   // The pool hands out the same blocks again and again, and a kept group halves a launch's cost.
   std::map<const Pipeline*, std::map<std::vector<GpuBuffer*>, std::unique_ptr<BindGroup>>>
       bind_groups_;
-  std::vector<GpuBuffer*> bound_;  // Scratch space for a key of the above.
+  std::size_t bind_group_count_ = 0;
+  std::vector<GpuBuffer*> bound_;  // Scratch space for a key of `bind_groups_`.
 };
 
 }  // namespace plait::webgpu
