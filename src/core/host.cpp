@@ -1,7 +1,10 @@
-// Asks the system how much memory it has.
+// Asks the system how much memory it has, and gives some back.
 #include "core/host.h"
 
 #include <sys/sysinfo.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <new>
 
@@ -21,6 +24,12 @@ bool host_could_hold(std::size_t bytes) {
 std::unique_ptr<std::uint8_t[]> allocate_on_host(std::size_t bytes) {
   if (!host_could_hold(bytes)) throw std::bad_alloc();
   return std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
+}
+
+void trim_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace plait

@@ -22,6 +22,7 @@ class LruCache {
 
   /// Asking does not count as a use.
   bool contains(const Digest& key) const { return index_.contains(key); }
+  bool has_dropped_any() const { return has_dropped_any_; }
 
   template <class Make>
   std::shared_ptr<T> find_or_make(const Digest& key, const Make& make) {
@@ -61,12 +62,14 @@ class LruCache {
       weight_ -= oldest->weight;
       index_.erase(oldest->key);
       entries_.pop_back();
+      has_dropped_any_ = true;
     }
   }
 
   std::size_t capacity_;
   Weigh weigh_;
   std::size_t weight_ = 0;
+  bool has_dropped_any_ = false;
   Entries entries_;  // Most recently used first.
   std::unordered_map<Digest, typename Entries::iterator, DigestHash> index_;
 };

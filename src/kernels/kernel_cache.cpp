@@ -2,16 +2,21 @@
 #include "kernels/kernel_cache.h"
 
 #include <fstream>
+#include <optional>
 
 #include "core/counters.h"
 #include "core/environment.h"
 #include "core/fail.h"
 #include "core/failure_points.h"
+#include "core/host.h"
 #include "core/trace.h"
 #include "core/waits.h"
 
 namespace plait::kernels {
 namespace {
+
+// Compiling gets this many times as long as trimming the heap.
+constexpr int kCompileToTrimRatio = 16;
 
 void dump(const Driver& driver, const ir::Program& program) {
   auto folder = environment_text("PLAIT_DUMP_KERNELS");
@@ -33,7 +38,24 @@ KernelCache::KernelCache(Driver& driver, std::size_t max_code_bytes)
       }) {}
 
 std::shared_ptr<Kernel> KernelCache::find_or_compile(const ir::Program& program) {
-  return kernels_.find_or_make(program.digest, [&] { return compile(program); });
+  std::optional<Clock::time_point> start;
+  std::shared_ptr<Kernel> kernel = kernels_.find_or_make(program.digest, [&] {
+    start = Clock::now();
+    return compile(program);
+  });
+  if (start && kernels_.has_dropped_any()) trim_heap_after(Clock::now() - *start);
+  return kernel;
+}
+
+// Dropped kernels and a compiler's scratch space leave holes in the heap, by which the process
+// would creep up. A long compile leaves the largest, and pays for a trim at once.
+void KernelCache::trim_heap_after(Clock::duration compile_time) {
+  time_for_trims_ += compile_time / kCompileToTrimRatio;
+  if (time_for_trims_ <= Clock::duration::zero()) return;
+  LongWork work;
+  Clock::time_point start = Clock::now();
+  trim_heap();
+  time_for_trims_ = start - Clock::now();
 }
 
 std::shared_ptr<Kernel> KernelCache::compile(const ir::Program& program) {

@@ -1,6 +1,7 @@
 // The compiled kernels that a device keeps in memory.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 
@@ -26,10 +27,14 @@ class KernelCache {
   std::shared_ptr<Kernel> find_or_compile(const ir::Program& program);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   std::shared_ptr<Kernel> compile(const ir::Program& program);
+  void trim_heap_after(Clock::duration compile_time);
 
   Driver& driver_;
   LruCache<Kernel> kernels_;
+  Clock::duration time_for_trims_ = {};  // Negative until compiles have paid for the latest.
 };
 
 }  // namespace plait::kernels

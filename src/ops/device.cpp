@@ -1,16 +1,13 @@
 // The public face of the registry of devices, and of their pools.
 #include "plait/device.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include <ostream>
 
 #include "backends/registry.h"
 #include "core/engine_lock.h"
 #include "core/fail.h"
 #include "core/fork.h"
+#include "core/host.h"
 #include "core/types.h"
 #include "core/waits.h"
 #include "ops/access.h"
@@ -60,10 +57,8 @@ void trim_memory(Device device) {
   memory.synchronize();  // A driver frees only what no queued work uses.
   memory.trim();
   if (Memory* pinned = ops::pinned_pool(ops::Access::backend(device))) pinned->trim();
-#ifdef __GLIBC__
   // Small blocks of the host go back to malloc, which would keep them.
-  if (!ops::Access::backend(device).info().is_gpu) malloc_trim(0);
-#endif
+  if (!ops::Access::backend(device).info().is_gpu) trim_heap();
 }
 
 }  // namespace plait

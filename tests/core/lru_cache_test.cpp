@@ -30,7 +30,9 @@ TEST(LruCache, DropsWhatWasUsedLongestAgoAndLetsGoOfIt) {
   words.find("a");
   std::weak_ptr<std::string> second = words.find("b");
   words.find("a");
+  EXPECT_FALSE(words.cache.has_dropped_any());
   words.find("c");
+  EXPECT_TRUE(words.cache.has_dropped_any());
   EXPECT_TRUE(second.expired());
   EXPECT_EQ(*words.find("a"), "a");
   EXPECT_EQ(*words.find("b"), "b");
