@@ -8,15 +8,13 @@ from pathlib import Path
 HANG_SECONDS = 600
 
 
-def run_apart(function, *arguments, device="cpu", **environment):
+def run_apart(function, *arguments, device="cpu", timeout=HANG_SECONDS, **environment):
     """Calls a module's function, whose arguments have reprs that rebuild them."""
     call = f"import {function.__module__} as module; module.{function.__name__}(*{arguments!r})"
     paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     environment = {**os.environ, "PLAIT_DEVICE": str(device), "PYTHONPATH": paths, **environment}
     command = [sys.executable, "-c", call]
-    return subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=HANG_SECONDS
-    )
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=timeout)
 
 
 def passes_apart(function, *arguments, **options):

@@ -9,7 +9,7 @@ import random
 import numpy as np
 import plait as pl
 import pytest
-from processes import resident_bytes
+from processes import resident_bytes, run_apart
 
 MIB = 2**20
 COUNT = int(os.environ.get("PLAIT_ENDURANCE_COUNT", "0"))
@@ -66,14 +66,29 @@ def run_steps(count):
     return sizes.T
 
 
-def test_endurance(device):
-    if COUNT == 0 and device != "cpu":
-        pytest.skip("it compiles many kernels")
+def check_arrays(count):
+    """Gives the process's sizes."""
     before = pl.stats().bytes_in_use
-    resident, in_use = run_steps(COUNT or 1000)
+    resident, in_use = run_steps(count)
     assert in_use.max() - before < 32 * MIB
     assert pl.stats().bytes_in_use - before < MIB
-    if COUNT > 0:
-        quarters = [int(part.max()) for part in np.array_split(resident, 4)]
-        print("Peak MiB in each quarter:", [size // MIB for size in quarters])
-        assert quarters[3] - quarters[1] < 8 * MIB
+    return resident
+
+
+def check_process(count):
+    quarters = [int(part.max()) for part in np.array_split(check_arrays(count), 4)]
+    print("Peak MiB in each quarter:", [size // MIB for size in quarters])
+    assert quarters[3] - quarters[1] < 8 * MIB
+
+
+def test_endurance(device, tmp_path):
+    if COUNT == 0:
+        if device != "cpu":
+            pytest.skip("it compiles many kernels")
+        check_arrays(1000)
+        return
+    # With disk caches that an earlier run left partly filled, a compiler would first load late.
+    empty = dict.fromkeys(["PLAIT_CACHE_DIR", "XDG_CACHE_HOME"], str(tmp_path))
+    done = run_apart(check_process, COUNT, device=device, timeout=None, **empty)
+    print(done.stdout)
+    assert done.returncode == 0, done.stderr
