@@ -48,7 +48,7 @@ std::shared_ptr<Kernel> KernelCache::find_or_compile(const ir::Program& program)
 }
 
 // Dropped kernels and a compiler's scratch space leave holes in the heap, by which the process
-// would creep up. A long compile leaves the largest, and pays for a trim at once.
+// would creep up. A trim is slow in a large heap, so trims get a share of the compiles' time.
 void KernelCache::trim_heap_after(Clock::duration compile_time) {
   time_for_trims_ += compile_time / kCompileToTrimRatio;
   if (time_for_trims_ <= Clock::duration::zero()) return;

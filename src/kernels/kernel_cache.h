@@ -12,7 +12,7 @@ namespace plait::kernels {
 
 /// Drivers take memory in proportion to a kernel's code, and kernels differ a hundredfold in size,
 /// so the bound is on their code and not on their number. Only the kernels that plans and users
-/// hold can take it past that: a loop must never compile again.
+/// hold can take it past that: a loop whose plans are cached must not compile again.
 class KernelCache {
  public:
   static constexpr std::size_t kMaxCodeBytes = std::size_t{32} << 20;

@@ -1,6 +1,10 @@
 // The bound on the kernels in memory, on each driver.
 #include "kernels/kernel_cache.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 
 #include "cpu/host_driver.h"
@@ -56,26 +60,31 @@ TEST_P(KernelCaches, ChargeEvenTheSmallestKernel) {
   EXPECT_FALSE(cache.contains(mix(1)));
 }
 
+// All but compiling. Its kernels never run.
+struct IdleDriver : kernels::Driver {
+  const BackendInfo& info() const override { return host->info(); }
+  Memory& memory() override { return host->memory(); }
+  const kernels::Capabilities& capabilities() const override { return host->capabilities(); }
+  std::string source(const ir::Program& program) const override { return host->source(program); }
+  void launch(kernels::Kernel&, std::uint32_t, std::span<const Buffer* const>,
+              std::span<const Bits>) override {}
+
+  std::unique_ptr<kernels::Driver> host = open_host_driver();
+};
+
 // It has room for two kernels at a time.
-struct CrampedDriver final : kernels::Driver {
+struct CrampedDriver final : IdleDriver {
   struct Kernel final : kernels::Kernel {
     explicit Kernel(std::shared_ptr<int> its_room)
         : kernels::Kernel(1), room(std::move(its_room)) {}
     std::shared_ptr<int> room;
   };
 
-  const BackendInfo& info() const override { return host->info(); }
-  Memory& memory() override { return host->memory(); }
-  const kernels::Capabilities& capabilities() const override { return host->capabilities(); }
-  std::string source(const ir::Program& program) const override { return host->source(program); }
   std::unique_ptr<kernels::Kernel> compile(const ir::Program&) override {
     if (room.use_count() > 2) throw MemoryError("no room for code");
     return std::make_unique<Kernel>(room);
   }
-  void launch(kernels::Kernel&, std::uint32_t, std::span<const Buffer* const>,
-              std::span<const Bits>) override {}
 
-  std::unique_ptr<kernels::Driver> host = open_host_driver();
   std::shared_ptr<int> room = std::make_shared<int>();
 };
 
@@ -90,6 +99,48 @@ TEST(KernelCache, GivesUpIdleKernelsWhenTheDeviceHasNoRoomForAnother) {
   EXPECT_EQ(cache.find_or_compile(mix(1)), first);
   EXPECT_EQ(cache.find_or_compile(mix(3)), third);
 }
+
+// The sanitizers replace glibc's heap.
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+
+// Each compile frees blocks between others that stay, where malloc keeps their pages.
+struct UntidyDriver final : IdleDriver {
+  static constexpr std::size_t kBlocks = 64;
+  static constexpr std::size_t kBlockBytes = 64 << 10;  // Too small for a mapping of its own.
+
+  std::unique_ptr<kernels::Kernel> compile(const ir::Program& program) override {
+    std::unique_ptr<kernels::Kernel> kernel = host->compile(program);
+    std::array<std::string, kBlocks> scratch;
+    for (std::size_t i = 0; i < kBlocks; ++i) {
+      scratch[i].assign(kBlockBytes, 'x');
+      holes[i] = &scratch[i][kBlockBytes / 2];
+      kept.emplace_back(kBlockBytes, 'x');
+    }
+    return kernel;
+  }
+
+  std::size_t resident_holes() const {
+    return std::ranges::count_if(holes, [](char* hole) {
+      char* page = hole - reinterpret_cast<std::uintptr_t>(hole) % sysconf(_SC_PAGESIZE);
+      unsigned char flags = 0;
+      return mincore(page, 1, &flags) == 0 && (flags & 1) != 0;
+    });
+  }
+
+  std::array<char*, kBlocks> holes = {};  // Of the latest compile.
+  std::vector<std::string> kept;
+};
+
+TEST(KernelCache, TrimsTheHeapOnlyOnceItHasDroppedAKernel) {
+  UntidyDriver driver;
+  kernels::KernelCache cache(driver, kOverhead);
+  cache.find_or_compile(mix(1));
+  EXPECT_GT(driver.resident_holes(), UntidyDriver::kBlocks / 2);
+  cache.find_or_compile(mix(2));
+  EXPECT_LT(driver.resident_holes(), UntidyDriver::kBlocks / 2);
+}
+
+#endif
 
 }  // namespace
 }  // namespace plait::test
