@@ -23,6 +23,6 @@ plait_add_pytest(many_kernels.webgpu_baseline webgpu FULL ARGS -m many_kernels $
 foreach(device cpu cuda webgpu)
   plait_add_pytest(accuracy.${device} ${device} FULL ARGS -k test_accuracy
     ENVIRONMENT PLAIT_ACCURACY_COUNT=500000)
-  plait_add_pytest(endurance.${device} ${device} FULL ARGS -k test_endurance
+  plait_add_pytest(endurance.${device} ${device} FULL ARGS -s -k test_endurance
     ENVIRONMENT PLAIT_ENDURANCE_COUNT=1000000)
 endforeach()
